@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import date, datetime
+from functools import cached_property
 from itertools import product
 from math import prod
 from typing import Any, NamedTuple
@@ -74,12 +75,14 @@ class _Replayer:
     """What each worker holds. It joins each half's tables once, for all settings."""
 
     halves: list[Job]
-    judges: dict[int, Judge] = field(default_factory=dict)
+
+    @cached_property
+    def judges(self) -> list[Judge]:
+        """Both are made for the first task, as loky restarts a worker that grows much after it."""
+        return [judge_of(half) for half in self.halves]
 
     def __call__(self, task: tuple[int, dict[str, Any]]) -> _Half:
         half, setting = task
-        if half not in self.judges:
-            self.judges[half] = judge_of(self.halves[half])
         job = _with(self.halves[half], setting)
         result = run(job, self.judges[half], lambda *_: nullcontext(lambda _: None))
         return _Half(result.models.select("name", *_FIGURES), result.fees, result.notes)
@@ -114,10 +117,7 @@ def sweep(
     with progress("Sweeping", len(tasks)) as tick:
         built_in = not callable(job.staking.strategy)
         done = run_all(_Replayer(halves), tasks, tick, executor, scheduler, here_too=built_in)
-    table = pl.concat(
-        _side_by_side(earlier.models, later.models, setting)
-        for setting, earlier, later in zip(grid, done[::2], done[1::2], strict=True)
-    ).sort("model", maintain_order=True)
+    table = _side_by_side(done, grid)
     score, costs = pl.col("earlier_return_on_capital"), [name for name in values if name in COSTS]
     best = (pl.int_range(pl.len()) == score.arg_max()).over("model", *costs).fill_null(False)
     table = table.with_columns(chosen=best)
@@ -227,14 +227,16 @@ def _only(table: Table, rows: pl.Expr) -> Table:
     return replace(table, frame=table.frame.filter(rows))
 
 
-def _side_by_side(
-    earlier: pl.DataFrame, later: pl.DataFrame, setting: dict[str, float]
-) -> pl.DataFrame:
+def _side_by_side(done: list[_Half], grid: list[dict[str, float]]) -> pl.DataFrame:
+    """Return a row for each model and setting, from each setting's earlier and later half."""
     earlier, later = (
-        each.select(pl.col(_FIGURES).name.prefix(prefix), model="name")
-        for each, prefix in ((earlier, "earlier_"), (later, "later_"))
+        pl.concat(each.models for each in halves).select(
+            pl.col(_FIGURES).name.prefix(prefix),
+            model="name",
+            place=np.repeat(np.arange(len(grid)), [each.models.height for each in halves]),
+        )
+        for halves, prefix in ((done[::2], "earlier_"), (done[1::2], "later_"))
     )
-    both = earlier.join(later, "model", "full", coalesce=True)
-    return both.select(
-        "model", *(pl.lit(v).alias(k) for k, v in setting.items()), pl.exclude("model")
-    )
+    both = earlier.join(later, ["model", "place"], "full", coalesce=True).sort("model", "place")
+    settings = (pl.Series(k, [each[k] for each in grid]).gather(both["place"]) for k in grid[0])
+    return both.select("model", *settings, pl.exclude("model", "place"))

@@ -1,4 +1,5 @@
 import os
+import platform
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -95,6 +96,23 @@ def test_each_worker_gets_the_large_input_once(scheduler, tmp_path):
     assert (tmp_path / "sent").read_text().split() == [str(os.getpid())]
     copies = {copy for _, copy in done}
     assert len(copies) == len(dict(list(copies))) == 2
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the setting is glibc's")
+def test_dask_workers_reuse_memory_during_a_job_and_not_after(scheduler):
+    from distributed import Client
+
+    def page_faults(_=None):
+        import resource
+
+        before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
+        for _ in range(20):
+            b"x" * (4 << 20)
+        return resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before
+
+    (during,) = run_all(page_faults, [0], lambda _: None, scheduler=scheduler)
+    with Client(scheduler, set_as_default=False) as client:
+        assert 5 * during < min(client.run(page_faults).values())
 
 
 def test_a_dask_cluster_that_loses_a_worker_gives_the_same(scheduler, tmp_path):
