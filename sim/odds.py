@@ -1,22 +1,23 @@
 """`bets.odds`: probabilities from one market's prices, or from a whole table of markets."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any, cast
 
 import numpy as np
 import polars as pl
 
-from bets.arrays import Floats, Ints
+from bets.arrays import Bools, Floats, Ints
 from bets.data.cells.text import distinct
 from bets.data.tables.read import Reading, Source, read_prices
 from bets.errors import InputError
+from bets.frames import with_blanks
 from bets.markets.fair import INCOMPLETE, NO_PRICE, STATUS, THIN, USABLE, Books, fair_prices
 from bets.markets.odds import ODDS_OR_PERCENT, Complain, decimal_odds, look_like_percents
 from bets.markets.tables import Table
 from bets.options import sort_options
-from bets.records import LONG, Result
+from bets.records import LONG, Deferred, later
 from bets.sim.correction import Correction
 from bets.sim.implied import best_prices, counted, numbered, partial_notes
 
@@ -25,7 +26,7 @@ _UNIT = r"\s*[%¢]\s*$"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Odds(Result):
+class Odds(Deferred):
     """Prices with the margin taken out."""
 
     probabilities: Floats
@@ -89,9 +90,12 @@ def _of_array(array: Any, correction: Correction, style: str | None) -> Odds:
         books = fair_prices(no_bids, price, book, whole=True, max_margin=np.inf)
         doubt = "one may be missing" if price.sum() < 1 else "the book may be too thin to trust"
         notes.append(f"These prices sum to {price.sum():.0%}: {doubt}.")
-    names = pl.Series("contract", place + 1).to_frame().hstack([pl.Series("market", book + 1)])
-    result = _result(names, np.arange(0, array.size, width), books, correction, notes)
-    return replace(result, probabilities=result.probabilities.reshape(array.shape))
+    first = np.arange(0, array.size, width)
+
+    def names() -> pl.DataFrame:
+        return pl.DataFrame({"contract": place + 1, "market": book + 1})
+
+    return _result(names, first, books, correction, notes, array.shape)
 
 
 def _typed_prices(cells: pl.Series, style: str | None, complain: Complain) -> pl.Series:
@@ -122,48 +126,60 @@ def _of_table(quotes: Table, correction: Correction) -> Odds:
     if "winners" in frame.columns:
         stated = frame.group_by("market").agg(pl.max("winners").fill_null(1))
         winners = best["market"][first].replace_strict(*stated).to_numpy()
-    shows_bids = pl.col("bid").count() > 0
-    exchange = best.with_columns(bid=shows_bids.over("venue") if "venue" in keys else shows_bids)
+    exchange: Bools | bool = best["bid"].count() > 0
+    if exchange and "venue" in keys:
+        shows_bids = (pl.col("bid").count() > 0).over("venue")
+        exchange = best.select(shows_bids).to_series().to_numpy()[first]
     books = fair_prices(
         best["bid"].to_numpy(),
         best["ask"].to_numpy(),
         book,
         winners,
         listed=listed,
-        exchange=exchange["bid"].to_numpy()[first],
+        exchange=exchange,
         max_margin=correction.max_margin,
     )
-    return _result(best.select("contract", *keys), first, books, correction, quotes.notes)
+    return _result(lambda: best.select("contract", *keys), first, books, correction, quotes.notes)
 
 
 def _result(
-    names: pl.DataFrame, first: Ints, books: Books, correction: Correction, notes: Sequence[str]
+    names: Callable[[], pl.DataFrame],
+    first: Ints,
+    books: Books,
+    correction: Correction,
+    notes: Sequence[str],
+    shape: tuple[int, ...] = (-1,),
 ) -> Odds:
+    """`names` makes each contract's name and keys, and `first` is each book's first contract."""
     chances = correction.probabilities(books)
-    with np.errstate(divide="ignore"):
-        fair = np.where(chances > 0, 1 / chances, np.nan)
-    figures = {
-        "odds": 1 / books.price,
-        "price": books.price,
-        "probability": chances,
-        "fair_odds": fair,
-    }
-    contracts = names.hstack([pl.Series(k, v, nan_to_null=True) for k, v in figures.items()])
-    margin = pl.Series("margin", books.margin, nan_to_null=True)
-    keys = (column[first] for column in names.get_columns()[1:])
-    markets = pl.DataFrame([*keys, _STATUS[books.status], margin])
-    margins = books.margin[books.status == USABLE]
+
+    def contracts() -> pl.DataFrame:
+        figures = {
+            "odds": 1 / books.price,
+            "price": books.price,
+            "probability": chances,
+            "fair_odds": 1 / np.where(chances > 0, chances, np.nan),
+        }
+        return names().hstack(with_blanks(figures))
+
+    def markets() -> pl.DataFrame:
+        keys = (column[first] for column in names().get_columns()[1:])
+        margin = pl.Series("margin", books.margin, nan_to_null=True)
+        return pl.DataFrame([*keys, _STATUS[books.status], margin])
+
+    counts = np.bincount(books.status, minlength=len(STATUS)).tolist()
     left_out = [
-        f"No probabilities for {counted(len(found), 'book')} marked "
-        f"{markets['status'][found[0]]}, such as {markets['market'][found[0]]}."
+        f"No probabilities for {counted(counts[status], 'book')} marked {STATUS[status]}, "
+        f"such as {names()['market'][int(first[np.argmax(books.status == status)])]}."
         for status in (NO_PRICE, THIN, INCOMPLETE)
-        if (found := np.flatnonzero(books.status == status).tolist())
+        if counts[status]
     ]
+    usable = counts[USABLE]
     return Odds(
-        probabilities=chances,
-        margin=float(margins.mean()) if len(margins) else None,
+        probabilities=chances.reshape(shape).copy(),
+        margin=float(books.margin[books.status == USABLE].sum() / usable) if usable else None,
         method=correction.method,
-        contracts=contracts,
-        markets=markets,
+        contracts=later(contracts),
+        markets=later(markets),
         notes=(*notes, correction.describe(), *partial_notes(books.status), *left_out),
     )

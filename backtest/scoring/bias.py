@@ -15,6 +15,7 @@ from bets.backtest.scoring.settled import Settled, settle
 from bets.data.tables.matching import named_like
 from bets.data.tables.read import Reading, Source, read_prices, read_results
 from bets.errors import InputError
+from bets.frames import from_rows
 from bets.markets.chances import is_whole, sums, unlisted
 from bets.markets.fair import Books
 from bets.options import sort_options
@@ -27,6 +28,8 @@ TOLERANCE = 1e-9
 WEAKEST = 1 / STRONGEST
 FEWEST = 10
 """Markets. Fewer say nothing about bias."""
+_HELD_OUT = {"correction": pl.String} | dict.fromkeys(["value", "brier", "log_loss"], pl.Float64)
+_FOLDS = {"fold": pl.Int64, "markets": pl.Int64} | _HELD_OUT
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +56,7 @@ class _Past:
     outcomes: Outcomes
 
     def part(self, markets: Bools) -> "_Past":
-        market, payout = self.outcomes
+        market, payout = self.outcomes.market, self.outcomes.payout
         kept = markets[market]
         renumbered = (np.cumsum(markets) - 1)[market[kept]]
         return _Past(self.chances[kept], Outcomes(renumbered, payout[kept]))
@@ -87,22 +90,15 @@ def fit_bias(
     units = event if events > 1 else np.arange(len(event))
     count = min(FOLDS, int(units.max()) + 1)
     fold = units * count // (units.max() + 1)
-    folds = pl.DataFrame(
-        [row for each in range(count) for row in _judge(past, fold == each, each + 1)],
-        schema_overrides={"value": pl.Float64},
-    )
+    folds = [row for each in range(count) for row in _judge(past, fold == each, each + 1)]
     fitted = {name: fit(past) for name, (fit, _) in _CURES.items()}
-    weight = pl.col("markets") / len(event)
-    held_out = folds.group_by("correction", maintain_order=True).agg(
-        (pl.col("brier", "log_loss") * weight).sum()
-    )
-    values = pl.Series("value", [None, *fitted.values()])
+    held_out = [_pooled(folds, name, fitted.get(name)) for name in ("none", *_CURES)]
     if events == 1:
         notes.append(
             "All the markets belong to one event, so those left out of a fit shared its luck. "
             "The held-out scores flatter the corrections: test them on another event."
         )
-    if folds["value"].is_in([WEAKEST, STRONGEST]).any():
+    if any(row["value"] in (WEAKEST, STRONGEST) for row in folds):
         notes.append(
             f"A fit reached its limit of {WEAKEST:g} or {STRONGEST:g}, as happens when every "
             "favourite wins or loses. There are too few results to trust it."
@@ -110,11 +106,11 @@ def fit_bias(
     return Bias(
         exponent=fitted["exponent"],
         slope=fitted["slope"],
-        best=held_out.sort(pl.col("log_loss").round(7), maintain_order=True)["correction"][0],
+        best=min(held_out, key=lambda row: round(row["log_loss"], 7))["correction"],
         markets=len(event),
         events=events,
-        held_out=held_out.insert_column(1, values),
-        folds=folds,
+        held_out=from_rows(held_out, _HELD_OUT),
+        folds=from_rows(folds, _FOLDS),
         notes=(*quotes.notes, *ended.notes, *settled.notes, *notes),
     )
 
@@ -183,16 +179,26 @@ def _judge(past: _Past, held: Bools, fold: int) -> list[dict[str, Any]]:
     ]
 
 
+def _pooled(folds: list[dict[str, Any]], correction: str, value: float | None) -> dict[str, Any]:
+    """Return a correction's scores over all the folds."""
+    own = [row for row in folds if row["correction"] == correction]
+    markets = sum(row["markets"] for row in own)
+    return {"correction": correction, "value": value} | {
+        score: sum(row[score] * row["markets"] for row in own) / markets
+        for score in ("brier", "log_loss")
+    }
+
+
 def _fit_exponent(past: _Past) -> float:
     """Maximize the likelihood of each market's winner."""
-    (market, payout), total = past.outcomes, past.outcomes.total
-    log = np.log(np.maximum(past.chances, FLOOR))
+    total, log = past.outcomes.total, np.log(np.maximum(past.chances, FLOOR))
+    observed, squares = past.outcomes.payout @ log, log**2
 
     def gradient(exponent: float) -> tuple[float, float]:
         weight = np.exp(exponent * log)
-        chances = weight / total(weight)[market]
+        chances = weight / total(weight)[past.outcomes.market]
         mean = total(chances * log)
-        return payout @ log - mean.sum(), chances @ log**2 - mean @ mean
+        return observed - mean.sum(), chances @ squares - mean @ mean
 
     return _peak(gradient)
 
@@ -201,10 +207,11 @@ def _fit_slope(past: _Past) -> float:
     """Regress each outcome's result on its log odds, logistically and with no intercept."""
     chances = past.chances.clip(FLOOR, 1 - FLOOR)
     log_odds = np.log(chances / (1 - chances))
+    squares = log_odds**2
 
     def gradient(slope: float) -> tuple[float, float]:
         fitted = 1 / (1 + np.exp(-slope * log_odds))
-        return (past.outcomes.payout - fitted) @ log_odds, (fitted * (1 - fitted)) @ log_odds**2
+        return (past.outcomes.payout - fitted) @ log_odds, (fitted * (1 - fitted)) @ squares
 
     return _peak(gradient)
 

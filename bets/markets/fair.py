@@ -89,7 +89,7 @@ def fair_prices(
     """
     listed = np.bincount(book) if listed is None else listed
     count, lone = len(listed), listed == 1
-    winners = np.broadcast_to(winners, count)
+    winners = np.full(count, winners, dtype=float)
     has_bid, has_ask = bid == bid, ask == ask
     price = np.where(has_ask, ask, bid)
     offered = has_bid | has_ask
