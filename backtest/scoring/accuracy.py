@@ -1,25 +1,42 @@
 """How good probabilities were, market by market."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from bets.arrays import Bools, Floats, Ints
+from bets.backtest.timeline.groups import summed
 from bets.markets.chances import unlisted
 
 FLOOR = 1e-6
 """Log loss counts a smaller chance as this, or one upset would make it infinite."""
+_TIED = 1e-9
 
 
-class Outcomes(NamedTuple):
+@dataclass(frozen=True)
+class Outcomes:
     """Every way that some markets could end, including that no listed contract wins."""
 
     market: Ints
     payout: Floats
 
-    def total(self, values: Floats | Bools) -> Floats:
+    @cached_property
+    def winners(self) -> Ints:
+        """The outcomes that paid. Every market has one, or several in a dead heat."""
+        return np.flatnonzero(self.payout)
+
+    def total(self, values: Floats) -> Floats:
         """Sum over each market."""
-        return np.bincount(self.market, values).astype(float, copy=False)
+        return summed(values, self.market)
+
+    def paid(self, values: Floats | Bools) -> Floats:
+        """Return each market's winner's value, given one for each of `winners`."""
+        return summed(values * self.payout[self.winners], self.market[self.winners])
+
+    def count(self, marked: Bools) -> Ints:
+        """Count each market's marked outcomes."""
+        return np.bincount(self.market.compress(marked), minlength=self.market.max() + 1)
 
     def brier(self, chances: Floats) -> Floats:
         """Return squared errors summed over each market's outcomes: 0 is perfect and 2 worst."""
@@ -27,18 +44,17 @@ class Outcomes(NamedTuple):
 
     def log_loss(self, chances: Floats) -> Floats:
         """Return minus the log of the chance given to each market's winner."""
-        return self.total(-self.payout * np.log(np.maximum(chances, FLOOR)))
+        return self.paid(-np.log(np.maximum(chances[self.winners], FLOOR)))
 
     def favourites(self, chances: Floats) -> Bools:
         """Mark the likeliest outcomes of each market."""
         best = np.zeros(self.market.max() + 1)
         np.maximum.at(best, self.market, chances)
-        return chances >= best[self.market] - 1e-9
+        return chances >= (best - _TIED)[self.market]
 
-    def called(self, chances: Floats) -> Floats:
+    def called(self, favourites: Bools) -> Floats:
         """Return 1 where the favourite won. Tied favourites and dead heats share the credit."""
-        top = self.favourites(chances)
-        return self.total(top * self.payout) / np.maximum(self.total(top), 1)
+        return self.paid(favourites[self.winners]) / np.maximum(self.count(favourites), 1)
 
 
 def with_rest(shares: Floats, market: Ints) -> Floats:

@@ -48,14 +48,9 @@ class Card:
 
 def mark(who: Forecaster, outcomes: Outcomes) -> Card:
     """Score a forecaster."""
-    chances = who.chances
-    return Card(
-        who,
-        outcomes.favourites(chances),
-        outcomes.called(chances),
-        outcomes.brier(chances),
-        outcomes.log_loss(chances),
-    )
+    favourites = outcomes.favourites(who.chances)
+    scores = outcomes.brier(who.chances), outcomes.log_loss(who.chances)
+    return Card(who, favourites, outcomes.called(favourites), *scores)
 
 
 def compare(
@@ -65,9 +60,9 @@ def compare(
     shared = card.who.covers & other.who.covers
     event = settled.event[shared]
     sizes = np.bincount(event)
-    differ = shared & (outcomes.total(card.favourites != other.favourites) > 0)
+    differ = shared & (outcomes.count(card.favourites != other.favourites) > 0)
     # One side's tie for favourite is no reason to list a market first.
-    opposed = outcomes.total(card.favourites & other.favourites) == 0
+    opposed = outcomes.count(card.favourites & other.favourites) == 0
     gap = (card.brier - other.brier)[shared]
     names = {"name": card.who.name, "against": other.who.name}
     row: dict[str, Any] = names | {

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from bets.backtest.timeline.clock import NEVER
 from bets.backtest.timeline.groups import greatest
 from bets.backtest.timeline.history import MOST_FLAWED
 from bets.backtest.timeline.quotes import row_times
+from bets.backtest.trust.scored import Said
 from bets.errors import bad_cell
 from bets.markets import fair
 from bets.markets.chances import is_excess, is_whole, scale_to_one, sums
@@ -41,7 +43,7 @@ class Forecaster:
     latest: int
     notes: tuple[str, ...]
 
-    @property
+    @cached_property
     def covers(self) -> Bools:
         """The markets in which its chances mean something."""
         return self.status <= fair.PARTIAL
@@ -67,21 +69,28 @@ def from_prices(settled: Settled, correction: Correction) -> Iterator[Forecaster
             )
 
 
-def from_forecasts(settled: Settled, forecasts: Table) -> Iterator[Forecaster]:
-    """Yield each model, in order of name."""
+def by_model(settled: Settled, forecasts: Table) -> list[Said]:
+    """Return the forecasts that count for each model, in order of name."""
     frame, contract = forecasts.frame, settled.history.forecast
     names, model = numbered(frame["model"])
-    time, probability = row_times(frame), frame["probability"].to_numpy()
+    time, chance = row_times(frame), frame["probability"].to_numpy()
     if "push" in frame:
         # A refund is not scored, so a chance counts given that there is none.
-        probability = probability / np.maximum(1 - np.fmax(frame["push"].to_numpy(), 0), _UNCHANGED)
+        chance = chance / np.maximum(1 - np.fmax(frame["push"].to_numpy(), 0), _UNCHANGED)
     rows = np.flatnonzero(time <= settled.until[contract])
     rows = rows[np.argsort(model[rows], kind="stable")]
     parts = np.split(rows, np.cumsum(np.bincount(model[rows], minlength=len(names))))
-    for name, own in zip(names, parts, strict=False):
-        said = _last_word(settled, contract[own], time[own], probability[own])
-        excess = _excess(settled, said, name, forecasts, own)
-        yield _model(settled, said, excess, name, int(time[own].max(initial=-NEVER)))
+    return [
+        Said(name, own, contract[own], time[own], chance[own])
+        for name, own in zip(names, parts, strict=False)
+    ]
+
+
+def from_forecasts(settled: Settled, model: Said, forecasts: Table) -> Forecaster:
+    """Return a model's last word on each market."""
+    said = _last_word(settled, model.contract, model.time, model.chance)
+    excess = _excess(settled, said, model.name, forecasts, model.row)
+    return _model(settled, said, excess, model.name, int(model.time.max(initial=-NEVER)))
 
 
 def _last_word(settled: Settled, contract: Ints, time: Ints, probability: Floats) -> Floats:
@@ -90,8 +99,10 @@ def _last_word(settled: Settled, contract: Ints, time: Ints, probability: Floats
     newest, said = greatest(time, contract, len(market)), np.full(len(market), np.nan)
     last = time == newest[contract]
     said[contract[last]] = probability[last]
-    final = newest == greatest(newest, market, len(market))[market]
-    return np.where(final | ~is_whole(sums(said * final, market))[market], said, np.nan)
+    older = newest < greatest(newest, market, len(settled.history.markets))[market]
+    if older.any():
+        said[older & is_whole(sums(said * ~older, market))[market]] = np.nan
+    return said
 
 
 def _excess(settled: Settled, said: Floats, name: str, forecasts: Table, rows: Ints) -> Bools:

@@ -8,15 +8,21 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bets.arrays import Floats, Ints
 from bets.backtest.performance.intervals import FEWEST_EVENTS
 from bets.backtest.scoring.accuracy import FLOOR, Outcomes, outcomes_of
 from bets.backtest.scoring.comparison import COMPARISON, DISAGREEMENT, Card, compare, mark
-from bets.backtest.scoring.forecasters import STATUS, Forecaster, from_forecasts, from_prices
+from bets.backtest.scoring.forecasters import (
+    STATUS,
+    Forecaster,
+    by_model,
+    from_forecasts,
+    from_prices,
+)
 from bets.backtest.scoring.settled import Settled, settle
 from bets.backtest.timeline.clock import TIME, moment
 from bets.backtest.timeline.quotes import UNTIMED
-from bets.backtest.trust.scored import with_trust
+from bets.backtest.trust import estimate
+from bets.backtest.trust.scored import Said, trust_of
 from bets.data.tables.matching import named_like
 from bets.data.tables.read import (
     Reading,
@@ -28,8 +34,6 @@ from bets.data.tables.read import (
 )
 from bets.errors import InputError
 from bets.frames import from_rows, named, with_blanks
-from bets.markets.names import numbered
-from bets.markets.tables import Table
 from bets.options import sort_options
 from bets.records import LONG, Deferred, later
 from bets.sim.correction import Correction
@@ -104,9 +108,11 @@ def score(
     settled = settle(ended, quoted, said, as_of, reading)
     notes = [note for table in (said, quoted, ended) if table for note in table.notes]
     everyone: list[Forecaster] = []
+    models: list[Said] = []
     if said is not None:
-        _check_size(len(numbered(said.frame["model"])[0]), settled)
-        everyone += from_forecasts(settled, said)
+        models = by_model(settled, said)
+        _check_size(len(models), settled)
+        everyone += [from_forecasts(settled, model, said) for model in models]
     if quoted is not None:
         _check_size(quoted.frame["venue"].n_unique() if "venue" in quoted.frame else 1, settled)
         taken = {who.name for who in everyone}
@@ -115,7 +121,7 @@ def score(
         notes.append(correction.describe())
     notes += [*settled.notes, *(note for who in everyone for note in who.notes)]
     seats = seats or dict(reading.renames()).get("market", "").strip().casefold() in _SEATS
-    return _score(everyone, settled, against, int(seed), notes, said, seats)
+    return _score(everyone, settled, against, int(seed), notes, models, seats)
 
 
 def _check_size(forecasters: int, settled: Settled) -> None:
@@ -133,7 +139,7 @@ def _score(
     against: str | None,
     seed: int,
     notes: list[str],
-    said: Table | None,
+    models: Sequence[Said],
     seats: bool,
 ) -> Score:
     outcomes = outcomes_of(settled.payout, settled.book)
@@ -159,11 +165,13 @@ def _score(
     event = settled.event[np.any([card.who.covers for card in cards], axis=0)]
     markets, events = len(event), int(np.count_nonzero(np.bincount(event)))
     scored = [card.who for card in cards]
+    trust = trust_of(models, settled.history, settled.until)
+    overall = [row | trust.get(row["name"], dict.fromkeys(estimate.COLUMNS)) for row in overall]
     return Score(
         markets=markets,
         events=events,
         seats=seats,
-        models=with_trust(from_rows(overall, _MODELS), said, settled.history, settled.until),
+        models=from_rows(overall, _MODELS | estimate.COLUMNS),
         comparisons=from_rows(compared, COMPARISON),
         disagreements=pl.concat([rows for _, rows in pairs] or [pl.DataFrame(schema=DISAGREEMENT)]),
         calibration=_calibration(scored, settled),
@@ -195,7 +203,7 @@ def _pairs(cards: Sequence[Card], against: str | None) -> list[tuple[Card, Card]
 
 def _overall(card: Card, outcomes: Outcomes) -> dict[str, Any]:
     who, covers = card.who, card.who.covers
-    ruled_out = outcomes.total((who.chances < FLOOR) & (outcomes.payout > 0)) > 0
+    ruled_out = outcomes.paid(who.chances[outcomes.winners] < FLOOR) > 0
     return {
         "name": who.name,
         "kind": who.kind,
@@ -233,41 +241,38 @@ def _by_market(cards: Sequence[Card], settled: Settled) -> pl.DataFrame:
     )
 
 
-def _covered(everyone: Sequence[Forecaster], settled: Settled) -> tuple[Ints, Ints, Floats]:
-    """Return the forecaster, the place among the contracts and the chance of all that is scored."""
-    rows = [np.flatnonzero(who.covers[settled.book]) for who in everyone]
-    chances = [who.chances[each] for who, each in zip(everyone, rows, strict=True)]
-    who = np.repeat(np.arange(len(rows)), [len(each) for each in rows])
-    return who, np.concatenate(rows), np.concatenate(chances)
-
-
 def _probabilities(everyone: Sequence[Forecaster], settled: Settled) -> pl.DataFrame:
-    who, rows, chances = _covered(everyone, settled)
+    who, rows = np.nonzero([each.covers[settled.book] for each in everyone])
     history, contract = settled.history, settled.contract[rows]
     return with_blanks(
         {
             "name": named([each.name for each in everyone], who),
             "market": named(history.markets, history.market[contract]),
             "contract": named(history.contracts, contract),
-            "probability": chances,
+            "probability": np.array([each.chances for each in everyone])[who, rows],
             "payout": settled.payout[rows],
         }
     )
 
 
 def _calibration(everyone: Sequence[Forecaster], settled: Settled) -> pl.DataFrame:
-    who, rows, chances = _covered(everyone, settled)
-    place = who * BINS + np.minimum((chances * BINS + _ON_AN_EDGE).astype(np.intp), BINS - 1)
-    count = np.bincount(place)
+    totals = []
+    for who in everyone:
+        chances = who.chances[: len(settled.book)]
+        place = np.minimum((chances * BINS + _ON_AN_EDGE).astype(np.intp), BINS - 1)
+        place[~who.covers[settled.book]] = BINS
+        columns = None, chances, settled.payout
+        totals.append([np.bincount(place, each, BINS)[:BINS] for each in columns])
+    count, expected, won = np.concatenate(totals, axis=1)
     used = np.flatnonzero(count)
     return with_blanks(
         {
             "name": named([each.name for each in everyone], used // BINS),
             "low": used % BINS / BINS,
             "high": (used % BINS + 1) / BINS,
-            "contracts": count[used],
-            "probability": np.bincount(place, chances)[used] / count[used],
-            "frequency": np.bincount(place, settled.payout[rows])[used] / count[used],
+            "contracts": count[used].astype(np.int64),
+            "probability": expected[used] / count[used],
+            "frequency": won[used] / count[used],
         }
     )
 
