@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections import namedtuple
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -396,3 +396,31 @@ def test_a_reading_option_with_no_effect_is_named(saved):
         "--companion",
     ]
     assert bets.convert(file, columns="Horse=contract,venue=").notes == ()
+
+
+def weekly(*results):
+    days = [date(2026, 1, 1) + timedelta(weeks=week) for week in range(len(results))]
+    return {"date": days, "contract": "Leeds", "odds": 3.0, "probability": 0.5, "result": results}
+
+
+def test_a_name_with_different_results_is_a_new_bet_each_day():
+    result = bets.replay(table=weekly("won", "lost", "won", None), strategy="flat", stake=10)
+    assert result.bets["contract", "result"].rows()[2:] == [
+        ("Leeds (2026-01-15)", "won"),
+        ("Leeds (2026-01-22)", "open"),
+    ]
+    assert result.models["profit", "open"].row(0) == (30, 10)
+
+
+@pytest.mark.parametrize("second", ["won", None])
+def test_a_name_that_may_be_one_bet_or_two_is_refused_with_both_ways_out(second):
+    with pytest.raises(InputError, match=r"row 3.*Leeds has a result on an earlier day") as error:
+        read_together(weekly("won", second))
+    ways = re.findall(r"--columns ([\w=+,]+)", str(error.value))
+    prices = (read_together(weekly("won", second), Reading(columns=way))[1] for way in ways)
+    assert [each.frame["contract"].n_unique() for each in prices] == [2, 1]
+
+
+@pytest.mark.parametrize("results", [["won"] * 12, [None, None, "won"]])
+def test_a_history_of_one_contract_stays_one(results):
+    assert rows(read_together(weekly(*results))[2], "contract") == [("Leeds",)]
