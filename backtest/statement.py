@@ -14,7 +14,7 @@ from bets.data.tables.read import Reading, Source, read_log, read_prices, read_r
 from bets.errors import InputError, bad_cell
 from bets.markets.chances import is_excess
 from bets.markets.names import nothing_in_common
-from bets.markets.tables import Table
+from bets.markets.tables import Table, settled_rows
 from bets.markets.venues import VENUES
 
 YOURS = "log"
@@ -56,6 +56,10 @@ def read_statement(
         # A log has only the contracts that were bet on, but a rival's win settles them too.
         others = others.select(pl.col("^(row|contract|market)$"))
         listing = pl.concat([listing, others], how="diagonal_relaxed")
+        if ended and "by_profit" in bets.frame:
+            # A result that is stated is surer than one worked out from a profit.
+            stated = settled_rows(given.frame)
+            ended = replace(ended, frame=ended.frame.join(stated, "contract", "anti"))
         ended = _both(ended, given)
     if ended and (kinds := _kinds_of_market(bets, ended)):
         apart = pl.when(pl.col("market").is_in(kinds)).then("contract").otherwise("market")
@@ -201,7 +205,7 @@ def _both(own: Table | None, given: Table) -> Table:
     theirs = given.frame
     if "open" not in theirs:
         theirs = theirs.with_columns(open=pl.lit(None, pl.Boolean))
-    both = own.frame.join(theirs.filter(pl.col("open").is_null()), "contract", suffix="_given")
+    both = own.frame.join(settled_rows(theirs), "contract", suffix="_given")
     differ = (abs(pl.col(n).fill_null(0) - pl.col(f"{n}_given").fill_null(0)) for n in _RESULT)
     wrong = both.filter(pl.max_horizontal(differ) > _SAME_RESULT).sort("row")
     for row, name, other in wrong["row", "contract", "row_given"].head(1).rows():

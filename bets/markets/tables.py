@@ -29,7 +29,8 @@ outcomes   a row per scenario, columns as the user named them, with [weight] not
 trades     time, contract, price (of Yes), size (units, counted once), [market], [venue].
 log        contract, market, side, action ("buy" or "sell"), price (of that side), quantity, [time],
            [event], [venue], [fee], [closing_price] and [probability] (of Yes), [payout] and
-           [refund] (of Yes, as in results) with [settled], [settled_at], [stated_profit].
+           [refund] (of Yes, as in results) with [settled], [settled_at], [stated_profit], and
+           [by_profit] (true where the result was worked out from that).
 """
 
 from dataclasses import dataclass
@@ -98,3 +99,8 @@ class Table:
         if self.view_source and column in VIEW_COLUMNS and row["view_row"] is not None:
             return bad_cell(self.view_source, row["view_row"], column, cause)
         return bad_cell(row.get("source", self.source), row["row"], column, cause)
+
+
+def settled_rows(results: pl.DataFrame) -> pl.DataFrame:
+    """Return the results without the rows that are still open."""
+    return results.filter(results["open"].is_null()) if "open" in results else results

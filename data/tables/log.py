@@ -10,6 +10,7 @@ from bets.data.cells.text import required, words
 from bets.data.cells.times import TIMES, moments, time_of
 from bets.data.tables.lines import LINE_ALIASES
 from bets.data.tables.names import NAMES, identities, label
+from bets.data.tables.profits import results_by_profit
 from bets.data.tables.results import results_in
 from bets.data.tables.views import chances_of
 from bets.errors import bad_cell
@@ -67,7 +68,8 @@ def log_of(sheet: Sheet, holdings: bool = False) -> Table:
         columns["time"] = time
     if "venue" in sheet:
         columns["venue"] = label(sheet, sheet["venue"])
-    frame = pl.DataFrame(columns | _record(sheet, spelled, yes)).filter(pl.col("quantity") > 0)
+    columns |= _record(sheet, spelled, yes)
+    frame = pl.DataFrame(columns | _results(sheet, columns, yes)).filter(pl.col("quantity") > 0)
     if "settled" in frame.columns:
         frame = _sales_settled(frame)
         frame = frame if holdings else _one_result_each(frame, sheet)
@@ -131,7 +133,7 @@ def _price(sheet: Sheet, spelled: pl.Series, yes: pl.Series) -> pl.Series:
 
 
 def _record(sheet: Sheet, spelled: pl.Series, yes: pl.Series) -> Columns:
-    """Return what else is known of each bet, with its closing price and result turned to Yes's."""
+    """Return what else is known of each bet, with its closing price turned to that of Yes."""
     columns: Columns = {}
     for name, heading in [("fee", "fee"), ("stated_profit", "profit")]:
         if heading in sheet:
@@ -153,14 +155,22 @@ def _record(sheet: Sheet, spelled: pl.Series, yes: pl.Series) -> Columns:
         columns["probability"] = forecast
     if "settled_at" in sheet:
         columns["settled_at"] = moments(sheet, sheet["settled_at"])
-    columns = {name: values for name, values in columns.items() if values.count()}
+    return {name: values for name, values in columns.items() if values.count()}
+
+
+def _results(sheet: Sheet, bets: Columns, yes: pl.Series) -> Columns:
+    """Return the result of Yes, from each bet's own `result` or else from its profit."""
     if "result" in sheet and sheet.frame.height:
         with sheet.optional("result"):
             ended, still_open = results_in(sheet, sheet["result"])
-        won, refund = ended["payout"], ended["refund"]
-        payout = won.zip_with(yes, (1 - won - refund).round(14))
-        columns |= {"payout": payout, "refund": refund, "settled": ~still_open}
-    return columns
+        own = {"payout": ended["payout"], "refund": ended["refund"], "settled": ~still_open}
+    elif "stated_profit" in bets:
+        own = results_by_profit(sheet, pl.DataFrame(bets)).to_dict()
+        own["by_profit"] = own["settled"]
+    else:
+        return {}
+    won = own["payout"]
+    return own | {"payout": won.zip_with(yes, (1 - won - own["refund"]).round(14))}
 
 
 def _sales_settled(frame: pl.DataFrame) -> pl.DataFrame:

@@ -217,3 +217,26 @@ def test_a_stream_gives_the_same_line_without_its_results():
     for results in (None, stream):
         line = bets.review(log, stream, results).bets["closing_price"].item()
         assert line == pytest.approx(1 / 11 / 1.0006, abs=1e-5)
+
+
+def test_a_log_with_profits_and_no_results_is_settled_by_them():
+    log = table(
+        "selection,side,odds,stake,profit | a,back,3,10,19 | b,back,2,10,-10 | c,lay,4,10,-30"
+        " | d,lay,4,10,10 | e,back,2,10,0 | f,back,2,10,-5 | g,back,5,10,7 | h,back,2,10,"
+    )
+    result = bets.review(log, venue="betfair", commission=0)
+    words = ["won", "lost", "lost", "won", "void", "half lost"]
+    assert result.bets["result"].to_list()[:6] == words
+    assert result.bets["profit"].to_list()[:7] == [20, -10, -30, 10, 0, -5, 7]
+    assert figures(result)["open"] == 10
+    stated = bets.review(log, results=table("contract,result | g,won | b,lost"))
+    assert stated.bets["profit"][6] == 40
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [("a,2,10,-10 | b,2,10,20", "row 3.*more than"), ("a,11,1,10 | b,21,1,20", "stood to win")],
+)
+def test_profits_that_cannot_be_what_was_made_are_refused(rows, message):
+    with pytest.raises(bets.InputError, match=message):
+        bets.review(table(f"selection,odds,stake,profit | {rows}"))
