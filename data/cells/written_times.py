@@ -1,16 +1,19 @@
 """Dates and times that are not ISO 8601. Each different day is read once.
 
-The time of day is split off first: a long table has few days but many moments, and dateutil takes
-GMT+1 to be an hour west of Greenwich.
+The time of day is split off first, because a long table has few days but many moments.
 """
 
 import re
-from datetime import date, datetime
+from collections.abc import Callable
+from datetime import date
 
+import numpy as np
 import polars as pl
-from dateutil import parser
 
+from bets.arrays import Bools, Floats
 from bets.data.cells.sheet import Sheet
+from bets.frames import with_blanks
+from bets.markets.names import places
 
 NOT_A_TIME = "{} is not a date or time such as 2024-11-05 or 2024-11-05 18:30"
 DAY = 86_400_000_000
@@ -29,25 +32,18 @@ _CLOCK_LAST = {
     rf"^([A-Za-z ]+\d\d?) ({_CLOCK}(?: \S+)?) (\d{{4}})$": "$1 $3 $2",
     rf"(?i)^({_CLOCK}(?: ?[ap]m)?),? (.+)$": "$2 $1",
 }
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+)?"
+_WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
 _EITHER_ORDER = re.compile(r"(\d\d?)([-/.,\s]+)(\d\d?)[-/.,\s]+(\d+)")
 # Hours east of UTC. CST and IST are left out, since each names several zones.
 _OFFSETS = {"Z": 0, "UTC": 0, "GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "AEST": 10, "AEDT": 11}
 _OFFSETS |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _ZONES = {"ET": "America/New_York", "CT": "America/Chicago", "PT": "America/Los_Angeles"}
-
-
-class _Calendar(parser.parserinfo):  # type: ignore[misc]
-    """Two-digit years run from 1970 to 2069, whatever year it is now."""
-
-    def convertyear(self, year: int, century_specified: bool = False) -> int:
-        return year if century_specified or year > 99 else year + (2000 if year < 70 else 1900)
-
-
-_CALENDAR = _Calendar()
-_PARSER = parser.parser(_CALENDAR)
-# What dateutil does not find it takes from a default, so a second one shows what is missing.
-_UNSAID, _OTHER_DAY = datetime(4, 1, 1, 23, 59, 59, 1), datetime(4, 3, 3)
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH = {name[:end]: at for at, name in enumerate(_MONTHS.split(), 1) for end in (3, len(name))}
+_MONTH["sept"] = 9
+_FILLER = re.compile(rf"(?<=\d)(?:st|nd|rd|th)|\bof\b|\b{_WEEKDAY}|[-/.,']")
+_TOKEN = re.compile(r"[0-9]+|[a-z]+|\S")
+_EPOCH = date(1970, 1, 1).toordinal()
 
 
 def written_times(sheet: Sheet, cells: pl.Series, seen: pl.Series) -> pl.DataFrame:
@@ -55,79 +51,109 @@ def written_times(sheet: Sheet, cells: pl.Series, seen: pl.Series) -> pl.DataFra
 
     `seen` is the different cells.
     """
-    usual = seen
+    cell = usual = pl.nth(0)
     for pattern, rewritten in _CLOCK_LAST.items():
         usual = usual.str.replace(pattern, rewritten)
-    parts = usual.str.extract_groups(_AFTER_THE_DAY).struct.unnest()
-    parts = parts.with_columns(
-        cell=seen, day=usual.str.replace(_AFTER_THE_DAY, "").str.replace(f"(?i)^{_WEEKDAY}", "")
+    parts = (
+        seen.to_frame()
+        .select(usual)
+        .select(
+            cell.str.extract_groups(_AFTER_THE_DAY).struct.unnest(),
+            day=cell.str.replace(_AFTER_THE_DAY, "").str.replace(rf"(?i)^{_WEEKDAY}\.?,?\s+", ""),
+        )
     )
+    days = parts["day"].unique()
+    day = places(parts["day"], days)
 
-    def refuse(wrong: pl.Expr, cause: str) -> None:
-        if len(faulty := parts.filter(wrong)["cell"]):
-            sheet.refuse(cells.is_in(faulty.implode()), cells, cause)
+    def refuse(wrong: Bools, cause: str) -> None:
+        if wrong.any():
+            sheet.refuse(cells.is_in(seen.filter(wrong).implode()), cells, cause)
 
-    def whole(name: str) -> pl.Expr:
-        return pl.col(name).cast(pl.Int64, strict=False)
+    order, midnights = _days(sheet, days.to_list(), lambda wrong, why: refuse(wrong[day], why))
+    elapsed, offset = _clocks(parts)
+    bare = parts["hour"].is_null().to_numpy()
+    cause = NOT_A_TIME + (f" (the column's dates are {order})" if order else "")
+    elapsed = np.where(bare, DAY - 1, elapsed)
+    refuse(np.isnan(midnights[day]) | ~(elapsed <= DAY) | (abs(offset) > 14 * 60), cause)
+    zones = parts["zone"].unique().drop_nulls().to_list()
+    zone = parts["zone"].replace(_ZONES) if zones else parts["zone"]
+    for name in zones:
+        if name.upper() in _OFFSETS:
+            here = parts["zone"].eq_missing(name)
+            offset[here.to_numpy() & np.isnan(offset)] = 60 * _OFFSETS[name.upper()]
+            zone = zone.set(here, None)
+    clock = midnights[day].astype(np.int64) * DAY + elapsed.astype(np.int64)
+    read = with_blanks({"clock": clock.view("M8[us]"), "bare": bare, "offset": offset})
+    read = read.with_columns(pl.col("offset").cast(pl.Int64), zone=zone, cell=seen)
+    return cells.to_frame("cell").join(read, "cell", "left", maintain_order="left")
 
-    days = parts["day"].unique().to_list()
+
+def _clocks(parts: pl.DataFrame) -> tuple[Floats, Floats]:
+    """Return each time of day in microseconds, or NaN if it is impossible, and its offset."""
+    hour, minute, second, east, more = (
+        parts[name].cast(pl.Float64, strict=False).to_numpy()
+        for name in ("hour", "minute", "second", "east", "more")
+    )
+    minute, second, more = np.nan_to_num([minute, second, more])
+    half = pl.coalesce("half", "lone_half").str.contains("(?i)p")
+    part = pl.col("part").str.pad_end(6, "0").str.head(6)
+    read = parts.select(half, part, pl.col("sign") == "-").cast(pl.Float64, strict=False)
+    afternoon, micro, west = read.to_numpy().T
+    on_dial = np.where(hour <= 12, hour % 12 + 12 * afternoon, np.nan)
+    hour = np.where(np.isnan(afternoon), hour, on_dial)
+    elapsed = (hour * 3600 + minute * 60 + second) * 1_000_000 + np.nan_to_num(micro)
+    elapsed[(minute > 59) | (second > 59)] = np.nan
+    return elapsed, (1 - 2 * west) * (east * 60 + more)
+
+
+def _days(
+    sheet: Sheet, days: list[str], refuse: Callable[[Bools, str], None]
+) -> tuple[str | None, Floats]:
+    """Return the order of any dates such as 3/4/2020, and each day's number from 1970, or NaN."""
     either = {day: found for day in days if (found := _EITHER_ORDER.fullmatch(day))}
     short = {day: found for day, found in either.items() if len(found[4]) == 2}
     firsts, lasts = ({int(found[at]) for found in short.values()} for at in (1, 4))
     # Where the last number changes more than the first, it is likelier the day than the year.
     if sheet.reading.date_order is None and len(lasts) > len(firsts) and max(lasts) <= 31:
         cause = "{} could be year first: write years in full, or pass --date-order if it is not"
-        refuse(pl.col("day").is_in(list(short)), cause)
+        refuse(np.array([day in short for day in days]), cause)
     order = sheet.reading.date_order or _date_order(sheet, list(either.values()))
-    if order is None:
-        doubtful = [day for day, found in either.items() if int(found[1]) != int(found[3])]
+    if order is None and either:
+        doubtful = {day for day, found in either.items() if int(found[1]) != int(found[3])}
         hint = "{} could be day first or month first: pass --date-order day-first or month-first"
-        refuse(pl.col("day").is_in(doubtful), hint)
-    dates = pl.Series([_day(day, either.get(day), order) for day in days], dtype=pl.Date)
-    midnight = pl.col("day").replace_strict(days, dates).cast(pl.Int64) * DAY
-
-    half = pl.coalesce("half", "lone_half").str.head(1).str.to_lowercase()
-    on_dial = pl.when(whole("hour") <= 12).then(whole("hour") % 12 + 12 * (half == "p"))
-    hour = pl.when(half.is_null()).then(whole("hour")).otherwise(on_dial)
-    minute, second = whole("minute").fill_null(0), whole("second").fill_null(0)
-    micro = pl.col("part").str.pad_end(6, "0").str.head(6).cast(pl.Int64, strict=False)
-    elapsed = (hour * 3600 + minute * 60 + second) * 1_000_000 + micro.fill_null(0)
-    minutes = whole("east") * 60 + whole("more").fill_null(0)
-    bare, zone = pl.col("hour").is_null(), pl.col("zone").str.to_uppercase()
-    parts = parts.with_columns(
-        clock=(midnight + pl.when(bare).then(DAY - 1).otherwise(elapsed)).cast(pl.Datetime("us")),
-        bare=bare,
-        offset=pl.coalesce(
-            pl.when(pl.col("sign") == "-").then(-minutes).otherwise(minutes),
-            zone.replace_strict(_OFFSETS, default=None, return_dtype=pl.Int64) * 60,
-        ),
-        zone=pl.when(~zone.is_in(list(_OFFSETS))).then(pl.col("zone").replace(_ZONES)),
-    )
-    impossible = (minute > 59) | (second > 59) | (elapsed > DAY) | (minutes > 14 * 60)
-    cause = NOT_A_TIME + (f" (the column's dates are {order})" if order else "")
-    refuse(pl.col("clock").is_null() | impossible, cause)
-    read = parts.select("cell", "clock", "bare", "offset", "zone")
-    return cells.to_frame("cell").join(read, "cell", "left", maintain_order="left")
+        refuse(np.array([day in doubtful for day in days]), hint)
+    return order, np.array([_day(day, either.get(day), order) for day in days], float)
 
 
-def _day(text: str, either: re.Match[str] | None, order: str | None) -> date | None:
-    """Return the day that some text names in full, or None."""
+def _day(text: str, either: re.Match[str] | None, order: str | None) -> int | None:
+    """Return the number from 1970 of the day that some text names in full, or None."""
     try:
         if either:
-            # dateutil would swap the day and the month, unasked, where this order is impossible.
             month, day = either.group(1, 3) if order == "month-first" else either.group(3, 1)
-            year = _CALENDAR.convertyear(int(either[4]), len(either[4]) > 2)
-            found = date(year, int(month), int(day))
+            year = either[4]
         else:
-            read = _PARSER.parse(text, _UNSAID, ignoretz=True)
-            found = read.date()
-            doubtful = read.month == _UNSAID.month or read.day == _UNSAID.day
-            again = _PARSER.parse(text, _OTHER_DAY, ignoretz=True) if doubtful else read
-            if again.date() != found or read.time() != _UNSAID.time():
-                return None
+            year, month, day = _year_month_day(text)
+        # Two-digit years run from 1970 to 2069, whatever year it is now.
+        whole = int(year) if len(year) > 2 else 1970 + (int(year) - 70) % 100
+        found = date(whole, _MONTH.get(month) or int(month), int(day))
     except (ValueError, ArithmeticError):
         return None
-    return found if 1900 <= found.year <= 2200 else None
+    return found.toordinal() - _EPOCH if 1900 <= found.year <= 2200 else None
+
+
+def _year_month_day(text: str) -> tuple[str, str, str]:
+    """Return the parts of a date that starts with its year, or that names its month."""
+    parts = _TOKEN.findall(_FILLER.sub(" ", text.lower()))
+    if len(parts) == 1 and len(parts[0]) == 8:
+        return parts[0][:4], parts[0][4:6], parts[0][6:]
+    first, second, third = parts
+    if first in _MONTH:
+        return third, first, second
+    if int(first) > 31:
+        return first, second, third
+    if second not in _MONTH:
+        raise ValueError(text)
+    return third, second, first
 
 
 def _date_order(sheet: Sheet, days: list[re.Match[str]]) -> str | None:
