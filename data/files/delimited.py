@@ -4,29 +4,28 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
 
 import polars as pl
 
-from bets.data.cells.sheet import Sheet, headings, key
+from bets.data.cells.sheet import Sheet, headings
 from bets.data.files.archives import HEAD, Document
-from bets.data.files.header import SAMPLE_ROWS, find_header, is_value
+from bets.data.files.header import SAMPLE_ROWS, find_header, is_value, known_in
 from bets.data.reading import Reading
 from bets.errors import InputError
 
 UNREADABLE = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _SEPARATORS = "\t;|,"
 """The comma is last, since it also turns up in titles, names and numbers."""
-_LOOSE = re.compile(r'\r[^\n]|[,;|\t] +"')
-"""Old Macs' line ends, and a space before a quote, which Polars would take for part of a cell."""
+_SEPARATOR, _QUOTED = re.compile(f"[{_SEPARATORS}]"), re.compile(r'"[^"]*"')
 _END = "\uffff"
 Content = Path | bytes
 
 
-def from_text(document: Document, known: Collection[str], reading: Reading) -> Sheet:
+def from_text(document: Document, known: set[str], reading: Reading) -> Sheet:
     """Return the cells under a file's header, which has the most of the `known` headings."""
     name = document.name
     with decoding(name, reading):
@@ -54,7 +53,7 @@ def from_text(document: Document, known: Collection[str], reading: Reading) -> S
         skip = find_header(rows, known)[0] + 1
         names = headings(rows[skip - 1], name)
         frame = None
-        if not _LOOSE.search(head):
+        if not _is_loose(head):
             with suppress(*UNREADABLE):
                 frame = _parsed(content, names, separator, skip)
         if frame is None:
@@ -77,12 +76,18 @@ def decoding(name: str, reading: Reading) -> Iterator[None]:
         ) from None
 
 
-def _separator(head: str, known: Collection[str]) -> str:
+def _is_loose(head: str) -> bool:
+    """Look for old Macs' line ends or a space before a quote, which Polars would keep in a cell."""
+    return bool(re.search(r"\r[^\n]", head) or (' "' in head and re.search(r'[,;|\t] +"', head)))
+
+
+def _separator(head: str, known: set[str]) -> str:
     """Return what separates the known headings, or failing those, most lines alike."""
-    lines = [line for line in head.splitlines()[:SAMPLE_ROWS] if line.strip()] or [""]
-    cells = [re.split(f"[{_SEPARATORS}]", line.replace('"', "")) for line in lines]
-    names = [len({key(cell) for cell in row[:200] if len(cell) < 80} & {*known}) for row in cells]
-    lines = [re.sub(r'"[^"]*"', "x", line) for line in lines]
+    top = re.split(r"\r\n?|\n", head, maxsplit=SAMPLE_ROWS)[:SAMPLE_ROWS]
+    lines = [line for line in top if line.strip()] or [""]
+    cells = [_SEPARATOR.split(line.replace('"', "")) for line in lines]
+    names = [known_in(row, known) for row in cells]
+    lines = [_QUOTED.sub("x", line) for line in lines]
     if max(names) > 1:
         return max(_SEPARATORS, key=lines[names.index(max(names))].count)
     # A lone column of decimal commas has none in its heading.

@@ -1,8 +1,8 @@
 """Tables in memory: pandas frames, taken without importing pandas, and plain Python values."""
 
 from collections.abc import Mapping, Sequence
-from datetime import date, datetime
-from itertools import chain
+from datetime import UTC, date, datetime, timedelta
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -46,15 +46,20 @@ def from_pandas(frame: Any, name: str, reading: Reading) -> Sheet:
 
 def from_rows(rows: Sequence[Any], name: str, reading: Reading) -> Sheet:
     """Convert a list of dicts or of named tuples. A key that a row lacks is a blank."""
-    rows = [row._asdict() if hasattr(row, "_asdict") else row for row in rows]
-    for place, row in enumerate(rows, 2):
-        if not isinstance(row, Mapping):
-            raise InputError(
-                f"{name}, row {place}: each row must be a dict from headings to values, "
-                f"not {type(row).__name__}"
-            )
+    if {*map(type, rows)} != {dict}:
+        rows = [_as_dict(row, f"{name}, row {place}") for place, row in enumerate(rows, 2)]
     keys = dict.fromkeys(chain.from_iterable(rows))
-    return from_columns({key: [row.get(key) for row in rows] for key in keys}, name, reading)
+    columns = {key: list(map(dict.get, rows, repeat(key))) for key in keys}
+    return from_columns(columns, name, reading)
+
+
+def _as_dict(row: Any, place: str) -> dict[Any, Any]:
+    if hasattr(row, "_asdict"):
+        return dict(row._asdict())
+    if not isinstance(row, Mapping):
+        kind = type(row).__name__
+        raise InputError(f"{place}: each row must be a dict from headings to values, not {kind}")
+    return dict(row)
 
 
 def from_columns(columns: Mapping[Any, Any], name: str, reading: Reading) -> Sheet:
@@ -99,13 +104,23 @@ def _series(heading: str, cells: Any) -> pl.Series:
     if any(issubclass(kind, float) for kind in kinds):
         values = [None if isinstance(each, float) and each != each else each for each in values]
         kinds = {*map(type, values)} - {type(None)}
-    if kinds == {datetime}:
-        zones = {str(zone) for zone in {each.tzinfo for each in values if each}}
-        if zones in ({"None"}, {"UTC"}):
-            return pl.Series(heading, values)
+    if kinds == {datetime} and (times := _times(values)) is not None:
+        return times.alias(heading)
     if kinds not in ({str}, {bool}, {int}, {date}):
         values = [None if value is None else str(value) for value in values]
     return pl.Series(heading, values, strict=False)
+
+
+def _times(values: list[datetime | None]) -> pl.Series | None:
+    """Return times that all have no zone, or all have UTC. Others are read as they are written."""
+    zones = {str(zone) for zone in {each.tzinfo for each in values if each}}
+    if zones not in ({"None"}, {"UTC"}):
+        return None
+    # Subtracting is up to twice as quick as Polars' own conversion.
+    zone = UTC if "UTC" in zones else None
+    epoch, tick = datetime(1970, 1, 1, tzinfo=zone), timedelta(microseconds=1)
+    ticks = [each and (each - epoch) // tick for each in values]
+    return pl.Series(ticks, dtype=pl.Int64).cast(pl.Datetime("us", zone))
 
 
 def midnights_as_dates(sheet: Sheet) -> bool:

@@ -1,7 +1,7 @@
 """Finding the header among the first rows of a spreadsheet, under any title."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from statistics import median_low
 
 from bets.data.cells.sheet import key
@@ -15,9 +15,14 @@ def is_value(cell: str) -> bool:
     return len(cell) < 40 and _VALUE.fullmatch(cell.strip()) is not None
 
 
-def find_header(rows: Sequence[Sequence[str]], known: Collection[str]) -> tuple[int, int]:
+def known_in(row: Sequence[str], known: set[str]) -> int:
+    """Return how many of the known headings a row holds."""
+    return len(known.intersection([key(cell) for cell in row[:200] if len(cell) < 80]))
+
+
+def find_header(rows: Sequence[Sequence[str]], known: set[str]) -> tuple[int, int]:
     """Return the index of the header among rows not all empty, and how many names it knows."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    filled = [sum(map(bool, map(str.strip, row))) for row in rows]
     usual = median_low(count for count in filled[-SAMPLE_ROWS // 2 :] + filled if count)
     # An index column has no heading, so a header that starts with a blank counts one more.
     wide = [
@@ -25,7 +30,7 @@ def find_header(rows: Sequence[Sequence[str]], known: Collection[str]) -> tuple[
         for index, row in enumerate(rows)
         if filled[index] and filled[index] + (not row[0].strip()) >= usual
     ]
-    names = [len({key(cell) for cell in row[:200] if len(cell) < 80} & {*known}) for row in rows]
+    names = [known_in(row, known) for row in rows]
     if max(names) > 1 or any(names[index] for index in wide):
         best = max(range(len(rows)), key=lambda index: (names[index], index in wide))
         return best, names[best]

@@ -4,6 +4,7 @@ import io
 import logging
 import re
 import zipfile
+from typing import Any
 
 import polars as pl
 
@@ -17,6 +18,8 @@ from bets.errors import InputError
 
 MOST_EXTENT = 50_000_000
 """Rows × columns out to a sheet's furthest cell, all of which are held in memory."""
+_ADDED = "\uffff"
+"""Marks what fastexcel adds to a heading that is blank or repeated."""
 _MIDNIGHT = " 00:00:00"
 _FILLED = rb' r="%s"[^>/]*>'
 _FAILED = re.compile(rb'<c r="([A-Z]+\d+)"[^>]* t="e"')
@@ -41,22 +44,21 @@ def from_workbook(document: Document, layout: Layout, known: set[str], reading: 
             raise InputError(f"{document.name} has no sheet {reading.sheet}, only {listed}")
         found = []
         for tab in tabs:
-            top = book.load_sheet(
-                tab, header_row=None, skip_rows=0, n_rows=SAMPLE_ROWS, dtypes="string"
-            )
-            rows = [[cell or "" for cell in row] for row in top.to_polars().rows()]
-            if top.visible == "visible" and any(cell.strip() for row in rows for cell in row):
+            visible, titles, frame = _loaded(book, tab, 0)
+            top = frame.head(SAMPLE_ROWS - 1).cast(pl.String).rows()
+            rows = [titles, *([cell or "" for cell in row] for row in top)]
+            if visible and any(cell.strip() for row in rows for cell in row):
                 header, names = find_header(rows, known)
-                found.append((names, tab, header, rows[header]))
+                found.append((names, tab, header, titles, frame))
         if not found:
             raise InputError(f"{document.name} is empty")
         most = max(names for names, *_ in found)
-        (_, tab, header, titles), *rivals = [each for each in found if each[0] == most]
+        (_, tab, header, titles, frame), *rivals = [each for each in found if each[0] == most]
         if rivals:
             listed = ", ".join([tab, *(each[1] for each in rivals)])
             raise InputError(f"{document.name} has the sheets {listed}: choose one with --sheet")
-        body = book.load_sheet(tab, header_row=header, schema_sample_rows=None)
-        frame = body.to_polars()
+        if header:  # The kinds of the columns depend on where they start.
+            _, titles, frame = _loaded(book, tab, header)
     except fastexcel.FastExcelError as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"cannot read {document.name} as a workbook: {cause}") from None
@@ -85,6 +87,25 @@ def from_workbook(document: Document, layout: Layout, known: set[str], reading: 
     return sheet
 
 
+def _loaded(book: Any, tab: str, header: int) -> tuple[bool, list[str], pl.DataFrame]:
+    """Return whether a sheet is visible, one of its rows as headings, and the cells below."""
+    body = book.load_sheet(
+        tab,
+        header_row=header,
+        skip_rows=0,
+        schema_sample_rows=None,
+        duplicate_column_separator=_ADDED,
+        unnamed_column_prefix=_ADDED,
+    )
+    frame = body.to_polars()
+    titles = [each.partition(_ADDED)[0] for each in frame.columns]
+    if any(cells.count() and not title for title, cells in zip(titles, frame, strict=True)):
+        # A date is no heading to fastexcel. Each load parses the whole sheet, so few are made.
+        row = book.load_sheet(tab, header_row=None, skip_rows=header, n_rows=1, dtypes="string")
+        titles = [cell or "" for cell in row.to_polars().row(0)]
+    return body.visible == "visible", titles, frame
+
+
 def _survey(content: bytes, name: str) -> list[str]:
     """Refuse a sheet too large to load, and return the cells whose formulas failed."""
     failed = []
@@ -98,11 +119,13 @@ def _survey(content: bytes, name: str) -> list[str]:
 
 
 def _check_extent(xml: bytes, name: str) -> None:
-    # Columns up to Z cannot pass the limit, so only the cells beyond are looked for.
-    far = set(re.findall(_FILLED % rb"([A-Z]{2,3})\d+", xml))
     end = xml[xml.rfind(b"<c ", 0, xml.rfind(b"</c>")) :]
     last = re.search(_FILLED % rb"[A-Z]+(\d{1,9})", end)
-    if far and last and max(map(_column, far)) * int(last[1]) > MOST_EXTENT:
+    if last is None or int(last[1]) * _column(b"ZZZ") <= MOST_EXTENT:
+        return
+    # Columns up to Z cannot pass the limit, so only the cells beyond are looked for.
+    far = set(re.findall(_FILLED % rb"([A-Z]{2,3})\d+", xml))
+    if far and max(map(_column, far)) * int(last[1]) > MOST_EXTENT:
         raise InputError(
             f"{name} has a sheet that spans over {MOST_EXTENT:,} cells. Delete any stray cell far "
             "from the table, or save it as CSV or Parquet"
