@@ -16,13 +16,8 @@ def with_blanks(columns: Mapping[str, Any]) -> pl.DataFrame:
 
 def from_rows(rows: Sequence[Mapping[str, Any]], kinds: Mapping[str, Any]) -> pl.DataFrame:
     """Return a short table with these columns, and null for NaN."""
-    columns = {name: [row[name] for row in rows] for name in kinds}
-    return pl.DataFrame(
-        [
-            pl.Series(name, [each if each == each else None for each in columns[name]], kind)
-            for name, kind in kinds.items()
-        ]
-    )
+    cells = [[row[name] if row[name] == row[name] else None for name in kinds] for row in rows]
+    return pl.DataFrame(cells, dict(kinds), orient="row")
 
 
 def named(names: pl.Series | Sequence[str], number: Ints, given: Bools | None = None) -> pl.Series:

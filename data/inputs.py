@@ -1,4 +1,4 @@
-"""Which files a command opened, for its run's hashes, and which reading options it used."""
+"""What a command has read: its files, the options that it used, and the names that it checked."""
 
 import json
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from bets.errors import InputError
 
 _OPEN: ContextVar[tuple[dict[Path, None], ...]] = ContextVar("recordings", default=())
 _HEEDED: ContextVar[tuple[set[object], ...]] = ContextVar("heeded", default=())
+_CHECKED: ContextVar[list[Any] | None] = ContextVar("checked", default=None)
 
 
 @contextmanager
@@ -45,11 +46,18 @@ def read_saved(path: Path) -> Any:
 def heeding() -> Iterator[set[object]]:
     """Yield the reading options, and the pairs in `--columns`, that have an effect in the block."""
     heeded: set[object] = set()
-    token = _HEEDED.set((*_HEEDED.get(), heeded))
+    token, checked = _HEEDED.set((*_HEEDED.get(), heeded)), _CHECKED.set([])
     try:
         yield heeded
     finally:
         _HEEDED.reset(token)
+        _CHECKED.reset(checked)
+
+
+def clean_names() -> list[Any]:
+    """Return the columns of names that the running command has found clean, to be added to."""
+    found = _CHECKED.get()
+    return [] if found is None else found
 
 
 def heed(option: object) -> None:

@@ -9,15 +9,16 @@ from bets.arrays import Ints
 from bets.errors import InputError, bad_cell
 from bets.markets.tables import Table
 
-# ASCII, and the Latin, Greek, Cyrillic, Japanese, Chinese and Korean letters that are in NFC.
+# ASCII, and the letters of the commonest scripts, currency signs and emoji, as far as they are NFC.
 _PLAIN = (
     " -~\u00a1-\u00ac\u00ae-\u02ff\u0388-\u03ce\u0400-\u0481\u1e00-\u1eff\u2010-\u2027"
     "\u3041-\u3096\u30a1-\u30ff\u4e00-\u9fff\uac00-\ud7a3"
+    "\u05d0-\u05ea\u0621-\u064a\u20a0-\u20bf\u2600-\u27bf\U0001f1e6-\U0001faff"
 )
 UNTIDY = f"[^{_PLAIN}]|^ | $|  "
 """Matches all text that `tidied` could change, and is much quicker than it."""
 _SHORTLIST = 200
-_MANY_ROWS = 20_000
+_SOME_ROWS, _MANY_ROWS = 2_000, 20_000
 
 
 def tidied(names: pl.Series) -> pl.Series:
@@ -69,7 +70,7 @@ def run_firsts(column: pl.Series) -> Ints:
 
 def numbered(column: pl.Series) -> tuple[pl.Series, Ints]:
     """Return the distinct names in order, so that row order means nothing, and each row's place."""
-    if len(column) > _MANY_ROWS:
+    if len(column) > _SOME_ROWS:
         # A market's rows, and a model's, mostly lie together, so one of each run is enough.
         first = run_firsts(column)
         if 2 * len(first) <= len(column):

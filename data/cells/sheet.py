@@ -50,12 +50,15 @@ class Sheet:
     """The sides of a table that had a row for each match, and now has one for each in turn."""
     as_loaded: "Sheet | None" = None
     """The sheet before `--columns` was applied."""
+    unrepeated: set[str] = field(default_factory=set)
+    """The headings under which all names are known to differ."""
     parsed: dict[str, Any] = field(default_factory=dict)
     """What has been read already, where one sheet is read as several tables."""
 
     def match(self, layout: Layout) -> None:
         """Find the columns that a layout knows, by `--columns` and then by their headings."""
         self.layout, self.headings, self.ignored, self.parsed = layout, {}, set(), {}
+        self.unrepeated = set()
         match(self, layout)
 
     def side(self) -> pl.Series:
@@ -124,6 +127,10 @@ class Sheet:
         if isinstance(self.rows, pl.Series):
             return self.rows
         return pl.int_range(self.rows, self.rows + self.frame.height, eager=True).alias("row")
+
+    def all_of(self, value: Any, kind: Any = None) -> pl.Series:
+        """Return a column with one value in every row."""
+        return pl.Series([value], dtype=kind).new_from_index(0, self.frame.height)
 
     def line(self, index: int) -> int:
         """Return one row's line in the source."""

@@ -1,12 +1,15 @@
 """Cells of text: names, and the words that stand for a blank."""
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from bets.arrays import Ints
 from bets.data.cells.sheet import Sheet
 from bets.data.export import GUARDED
-from bets.markets.names import run_firsts
+from bets.markets.names import places
 
 BLANKS = ["", "-", "–", "—", "--", "na", "n/a", "#n/a", "null", "none", "sus", "susp", "suspended"]
 SHORT = 1000
@@ -17,8 +20,8 @@ def text(sheet: Sheet, cells: pl.Series) -> pl.Series:
     """Return trimmed text."""
     if cells.dtype != pl.String:
         cells = as_text(sheet, cells)
-    # Equal cells mostly lie together, and comparing neighbours is quicker than a pattern.
-    sample = cells if len(cells) <= SHORT else cells[run_firsts(cells)]
+    # Finding the different cells is quicker than a pattern.
+    sample = cells if len(cells) <= SHORT else distinct(cells.to_frame()).to_series()
     if not sample.str.contains(r"^[\s']|\s$|^$").any():
         return cells
     return cells.str.strip_chars().str.replace(GUARDED, "${1}").replace("", None)
@@ -34,11 +37,30 @@ def any_equal(hashes: NDArray[np.uint64]) -> bool:
 
 def distinct(frame: pl.DataFrame) -> pl.DataFrame:
     """Return a frame's distinct rows. Comparing 64-bit hashes is twice as fast as `unique`."""
-    hashes = frame.hash_rows().to_numpy()
-    if not any_equal(hashes):
-        return frame
-    firsts = pl.Series(hashes).arg_unique()
-    return frame[firsts]
+    hashes = frame.hash_rows()
+    return frame[hashes.arg_unique()] if any_equal(hashes.to_numpy()) else frame
+
+
+def once_each(frame: pl.DataFrame, work: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
+    """Return `work(frame)`, for work that gives equal rows equal answers, however many they are."""
+    if frame.height <= SHORT:
+        return work(frame)
+    hashes = frame.hash_rows()
+    firsts = hashes.arg_unique()
+    if 2 * len(firsts) > frame.height:
+        return work(frame)
+    return work(frame[firsts])[places(hashes, hashes[firsts])]
+
+
+def spellings(sheet: Sheet, cells: pl.Series) -> tuple[list[str | None], Ints]:
+    """Return the `words` of a column that has few, and each row's place among them."""
+    written = as_text(sheet, cells)
+    seen = written.unique().to_list()
+    known = pl.Enum([each for each in seen if each is not None])
+    place = np.nan_to_num(written.cast(known).to_physical().to_numpy(), nan=len(seen) - 1)
+    found = [each.strip().lower() for each in seen if each is not None]
+    found += [""] * written.has_nulls()
+    return [None if each in BLANKS else each for each in found], place.astype(np.intp)
 
 
 def required(sheet: Sheet, cells: pl.Series) -> pl.Series:

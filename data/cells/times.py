@@ -58,7 +58,7 @@ def _typed(sheet: Sheet, cells: pl.Series) -> pl.Series | pl.DataFrame:
 
 def _in_our_era(times: pl.Series) -> bool:
     """Return whether times lie from 1900 to 2200. Polars takes the 03 of 03-04-20 for a year."""
-    low, high = span(times.to_physical())
+    low, high = span(times.cast(pl.Int64))
     day = _TICKS_IN_DAY[times.dtype.time_unit] if isinstance(times.dtype, pl.Datetime) else 1
     return bool(low >= -25_567 * day and high <= 84_006 * day)
 

@@ -46,6 +46,8 @@ def holds_truths(sheet: Sheet, cells: pl.Series, *, digits: bool = False) -> boo
     """Return whether a column is all yes and no, among which 1 and 0 count with `digits`."""
     if cells.dtype == pl.Boolean:
         return True
+    if cells.dtype.is_numeric() and not digits:
+        return not cells.count()
     truths = [*TRUTHS, "0", "1"] if digits else list(TRUTHS)
     return words(sheet, cells.unique()).is_in(truths).all()
 

@@ -10,7 +10,7 @@ from bets.data.cells.text import required
 from bets.data.cells.times import TIMES
 from bets.data.tables.layouts import ENDINGS, PRICE_ALIASES, STYLES, times_of_prices
 from bets.data.tables.lines import LINE_ALIASES
-from bets.data.tables.names import NAMES, identities, label, lengthened
+from bets.data.tables.names import NAMES, identities, label, lengthened, may_recur
 from bets.data.tables.repeats import once
 from bets.data.tables.views import CHANCES, VIEW_HEADINGS, marked_withdrawn, views_of
 from bets.markets.tables import Table
@@ -32,13 +32,13 @@ def forecasts_of(sheet: Sheet, timed: bool, rules: bool = False) -> Table:
     time = times_of_prices(sheet)
     if time is None and timed:
         raise sheet.missing("time")
-    frame = sheet.lines().to_frame("row")
+    columns = {"row": sheet.lines()}
     if time is not None:
-        frame = frame.with_columns(time=required(sheet, time))
+        columns["time"] = required(sheet, time)
     if "model" in sheet:
-        frame = frame.with_columns(model=required(sheet, label(sheet, sheet["model"])))
+        columns["model"] = required(sheet, label(sheet, sheet["model"]))
     else:
-        frame = frame.with_columns(model=pl.lit("model"))
+        columns["model"] = sheet.all_of("model")
     extras = None
     if "contract" in sheet or "probability" in sheet or "fair_odds" in sheet or time is None:
         marked_withdrawn(sheet, CHANCES)
@@ -47,7 +47,7 @@ def forecasts_of(sheet: Sheet, timed: bool, rules: bool = False) -> Table:
         if not (given := [name for name in wanted if name in views]):
             raise sheet.missing("probability")
         filled = {name: values for name, values in views.items() if values.count()}
-        frame, extras = frame.with_columns(**names, **filled), cells.extras(sheet)
+        frame, extras = pl.DataFrame(columns | names | filled), cells.extras(sheet)
         if not (given := [name for name in given if name in filled]):
             raise sheet.error("every probability is blank")
         if all(views[name].has_nulls() for name in given):
@@ -55,13 +55,13 @@ def forecasts_of(sheet: Sheet, timed: bool, rules: bool = False) -> Table:
         if frame.height < sheet.frame.height:
             sheet.note(f"Rows with no probability in {sheet.source} are left out.")
     else:
-        frame = lengthened(
-            sheet, frame, lambda each: {"probability": cells.probability(sheet, each)}
-        )
+        shared = pl.DataFrame(columns)
+        frame = lengthened(sheet, shared, lambda c: {"probability": cells.probability(sheet, c)})
         if frame.is_empty():
             raise sheet.error("every probability is blank")
     if "market" not in sheet:
-        frame = frame.drop("market")
+        frame.drop_in_place("market")
     keys = [name for name in ("time", "model", "contract") if name in frame.columns]
-    frame = once(frame, keys, sheet.source, "two different probabilities")
+    if may_recur(sheet):
+        frame = once(frame, keys, sheet.source, "two different probabilities")
     return replace(sheet.table(frame), extras=extras)

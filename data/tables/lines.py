@@ -1,9 +1,13 @@
 """Totals and handicaps: a line is part of what a contract is."""
 
+import numpy as np
 import polars as pl
 
 from bets.data.cells import values as cells
+from bets.data.cells.numbers import as_floats
 from bets.data.cells.sheet import Sheet
+from bets.frames import named
+from bets.markets.names import numbered
 
 LINE_ALIASES = {"point": "line", "handicap": "line"}
 FAMILY = pl.col("market").str.replace(r" \[(?:[^\[\]]+ )?[-+]?[\d.]+\]$", "")
@@ -22,7 +26,7 @@ def lines_of(sheet: Sheet) -> pl.Series | None:
         return None
     written = sheet["line"]
     with sheet.optional("line"):
-        if written.dtype != pl.String:
+        if written.dtype != pl.String or as_floats(sheet, written) is not None:
             line = cells.number(sheet, written)
         else:
             split = _quarter_lines(written)
@@ -45,45 +49,63 @@ def _quarter_lines(written: pl.Series) -> pl.Series:
     return (sign * (low + high) / 2).set(((high - low).abs() != 0.5).fill_null(True), None)
 
 
-def with_lines(contract: pl.Series, line: pl.Series) -> pl.DataFrame:
-    """Return each `contract` named with its `line`, and its `side`, which is its name without."""
+def with_lines(frame: pl.DataFrame) -> pl.DataFrame:
+    """Return each `contract` named with its `line`, and its `side`, which is its name without.
+
+    `size` is the line as text with no sign, and a side may be a `total` or a `draw`.
+    """
     name, own, total = pl.col("contract"), pl.col("own"), pl.col("total")
-    frame = pl.DataFrame({"contract": contract, "line": line}).with_columns(
-        own=name.str.extract(_OWN_LINE).cast(pl.Float64), total=name.str.contains(_TOTAL)
+    frame = frame.with_columns(
+        own=name.str.extract(_OWN_LINE).cast(pl.Float64),
+        total=name.str.contains(_TOTAL),
+        size=_LINE.abs().cast(pl.String).str.strip_suffix(".0"),
     )
-    named = own.abs() == _LINE.abs()
+    has_it = own.abs() == _LINE.abs()
     return frame.select(
         _LINE,
-        contract=pl.when(named & (total | (own == _LINE)) | _LINE.is_null())
+        "size",
+        contract=pl.when(has_it & (total | (own == _LINE)) | _LINE.is_null())
         .then(name)
-        .otherwise(name + " " + _written(_LINE, ~total)),
-        side=pl.when(named).then(name).str.replace(_OWN_LINE, "").fill_null(name),
-    )
+        .otherwise(pl.concat_str(name, pl.lit(" "), _sign(_LINE, total), "size")),
+        side=pl.when(has_it).then(name).str.replace(_OWN_LINE, "").fill_null(name),
+    ).with_columns(total=_SIDE.str.contains(_TOTAL), draw=_SIDE.str.contains(_DRAW))
 
 
-def market_of_line(frame: pl.DataFrame) -> pl.Series:
-    """Return the market of each row's `line`, which the opposite `side` of a handicap shares."""
-    total, draw, first, seen = map(pl.col, ("total", "draw", "first", "seen"))
-    team = _LINE.is_not_null() & ~total & ~draw
+def line_markets(frame: pl.DataFrame) -> pl.DataFrame:
+    """Return the `market` of each row's line, and the `event` that a market's lines share.
+
+    The rows are those of `with_lines`, with their `market`. The opposite side of a handicap
+    shares its market. A row that is a market of its `own` has its side there, and is no rival.
+    """
+    line, total, draw, own = (frame[n].to_numpy() for n in ("line", "total", "draw", "own"))
+    market, (sides, side) = numbered(frame["market"])[1], numbered(frame["side"])
+    lined = line == line
+    team = lined & ~total & ~draw & ~own
     # Home -7.5 and Away +7.5 are one line when both are seen from the same team.
-    frame = (
-        frame.with_columns(
-            total=_SIDE.str.contains(_TOTAL), draw=_SIDE.str.contains(_DRAW), size=_LINE.abs()
-        )
-        .with_columns(first=pl.when(team).then(_SIDE).min().over("market"))
-        .with_columns(
-            seen=pl.when(team).then(pl.when(first == _SIDE).then(1).otherwise(-1)) * _LINE
-        )
-    )
-    if frame["draw"].any():
+    first = np.full(len(frame), len(sides))
+    np.minimum.at(first, market[team], side[team])
+    seen = np.where(team, np.where(first[market] == side, line, -line), np.nan)
+    if draw.any():
         # Venues differ on whose line a draw carries, so it joins only where there is no doubt.
-        agreed = pl.when(seen.min() == seen.max()).then(seen.min()).over("market", "size")
-        frame = frame.with_columns(seen=pl.when(draw).then(agreed).otherwise(seen))
-    whose = pl.when(total).then(None).when(seen.is_null()).then(_SIDE).otherwise(first) + " "
-    label = whose.fill_null("") + _written(pl.when(~total).then(seen).fill_null(_LINE), ~total)
-    return frame.select((_MARKET + " [" + label + "]").fill_null(_MARKET)).to_series()
+        sizes = np.unique(abs(line), return_inverse=True)[1]
+        alike = np.unique(sizes * len(frame) + market, return_inverse=True)[1]
+        low, high = np.full((2, len(frame)), np.nan)
+        np.fmin.at(low, alike, seen)
+        np.fmax.at(high, alike, seen)
+        seen = np.where(draw & ~total & (low == high)[alike], low[alike], seen)
+    placed = seen == seen
+    frame = frame.with_columns(
+        whose=named(sides + " ", np.where(placed, first[market], side), ~total),
+        seen=np.where(placed, seen, line),
+        shared=np.bincount(market, lined)[market] > 0,
+    )
+    whose, sign = pl.col("whose").fill_null(""), _sign(pl.col("seen"), pl.col("total"))
+    return frame.select(
+        market=pl.format("{} [{}{}{}]", _MARKET, whose, sign, "size").fill_null(_MARKET),
+        event=pl.when("shared").then(_MARKET),
+    )
 
 
-def _written(line: pl.Expr, signed: pl.Expr) -> pl.Expr:
-    plus = pl.when(signed & (line > 0)).then(pl.lit("+")).otherwise(pl.lit(""))
-    return plus + line.cast(pl.String).str.strip_suffix(".0")
+def _sign(line: pl.Expr, total: pl.Expr) -> pl.Expr:
+    """Return the sign before a line. A total has no plus."""
+    return pl.when(line < 0).then(pl.lit("-")).when(total).then(pl.lit("")).otherwise(pl.lit("+"))

@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from bets.data.cells import values as cells
 from bets.data.cells.sheet import Layout, Sheet
-from bets.data.cells.text import required, words
+from bets.data.cells.text import required, spellings, words
 from bets.data.cells.times import TIMES, moments, time_of
 from bets.data.tables.lines import LINE_ALIASES
-from bets.data.tables.names import NAMES, identities, label
+from bets.data.tables.names import NAMES, identities, label, may_recur
 from bets.data.tables.profits import results_by_profit
 from bets.data.tables.results import results_in
 from bets.data.tables.views import chances_of
@@ -51,8 +52,8 @@ Columns = dict[str, pl.Series]
 
 def log_of(sheet: Sheet, holdings: bool = False) -> Table:
     """Return a sheet's bets, oldest first. For `holdings`, their names stay those of quotes."""
-    spelled, action = _sides(sheet)
-    yes = spelled.replace_strict(_SIDES, return_dtype=pl.String) == "yes"
+    spelled, side, action = _sides(sheet)
+    yes = side == "yes"
     price = _price(sheet, spelled, yes)
     if "quantity" in sheet or "stake" not in sheet:
         size = sheet["quantity" if "quantity" in sheet or holdings else "stake"]
@@ -62,8 +63,7 @@ def log_of(sheet: Sheet, holdings: bool = False) -> Table:
         stake = required(sheet, cells.amount(sheet, sheet["stake"]))
         quantity = (stake / (1 - price).zip_with(spelled == "lay", price)).round(9)
     columns = {"row": sheet.lines(), **identities(sheet, by_event=not holdings)}
-    columns |= {"side": spelled.replace_strict(_SIDES, return_dtype=pl.String), "action": action}
-    columns |= {"price": price, "quantity": quantity}
+    columns |= {"side": side, "action": action, "price": price, "quantity": quantity}
     if sheet.frame.height and (time := time_of(sheet)) is not None:
         columns["time"] = time
     if "venue" in sheet:
@@ -72,24 +72,27 @@ def log_of(sheet: Sheet, holdings: bool = False) -> Table:
     frame = pl.DataFrame(columns | _results(sheet, columns, yes)).filter(pl.col("quantity") > 0)
     if "settled" in frame.columns:
         frame = _sales_settled(frame)
-        frame = frame if holdings else _one_result_each(frame, sheet)
+        frame = _one_result_each(frame, sheet) if may_recur(sheet) and not holdings else frame
     if "time" in frame.columns:
         frame = frame.sort("time", maintain_order=True, nulls_last=True)
     return replace(sheet.table(frame), by_odds="odds" in sheet, extras=cells.extras(sheet))
 
 
-def _sides(sheet: Sheet) -> tuple[pl.Series, pl.Series]:
-    """Return each row's word for its side, and whether it is a `buy` or a `sell`."""
+def _sides(sheet: Sheet) -> tuple[pl.Series, pl.Series, pl.Series]:
+    """Return each row's word for its side, whether that is `yes` or `no`, and `buy` or `sell`."""
     if "side" in sheet:
-        spelled = required(sheet, words(sheet, sheet["side"]))
-        cause = "{} is not yes or no (or back or lay)"
-        sheet.refuse(~spelled.is_in(list(_SIDES)), sheet["side"], cause)
+        seen, place = spellings(sheet, sheet["side"])
     else:
-        spelled = pl.repeat("back", sheet.frame.height, eager=True)
+        seen, place = ["back"], np.zeros(sheet.frame.height, np.intp)
         if "side" not in sheet.ignored and sheet.frame.height:
             _refuse_hidden_side(sheet)
             sheet.note(f"{sheet.source} has no side column, so every bet is a back, or Yes.")
-    action = spelled.replace_strict(_ACTIONS, default="buy", return_dtype=pl.String)
+    meant = [(word, _SIDES.get(word or ""), _ACTIONS.get(word or "", "buy")) for word in seen]
+    kinds = dict.fromkeys(["spelled", "side", "action"], pl.String)
+    spelled, side, action = pl.DataFrame(meant, kinds, orient="row")[place]
+    if side.has_nulls():
+        required(sheet, spelled.alias(sheet.headings["side"]))
+        sheet.refuse(side.is_null(), sheet["side"], "{} is not yes or no (or back or lay)")
     if "action" in sheet:
         written = words(sheet, sheet["action"])
         stated = written.replace_strict(_ACTIONS, default=None, return_dtype=pl.String)
@@ -98,7 +101,7 @@ def _sides(sheet: Sheet) -> tuple[pl.Series, pl.Series]:
                 stated.is_null() & written.is_not_null(), sheet["action"], "{} is not buy or sell"
             )
         action = stated.fill_null(action)
-    return spelled, action
+    return spelled, side, action
 
 
 def _refuse_hidden_side(sheet: Sheet) -> None:

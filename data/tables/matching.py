@@ -30,7 +30,7 @@ def named_like(table: Table, quotes: Table | None) -> Table:
     for name in shared & {"event", "venue"}:
         frame = frame.with_columns(spelt_like(frame[name], known[name]))
     keys = [name for name in ("contract", "market") if name in shared]
-    if not frame[keys].equals(known[keys]):
+    if not all(frame[key].equals(known[key]) for key in keys):
         found = frame[keys].hash_rows().is_in(known[keys].hash_rows().implode())
         if not found.all():
             strays = frame[keys].filter(~found)
@@ -54,51 +54,60 @@ def _renames(table: Table, strays: pl.DataFrame, quotes: Table) -> pl.DataFrame:
     """Return the `new contract` and `new market` of names that the quotes lack as written."""
     every = _contracts(quotes.frame)
     # Names of one bet end alike, so a few strays need be compared with only a few quotes.
-    alike = _endings(every["contract"]).is_in(_endings(strays["contract"]).implode())
-    ours, theirs = _listed(_contracts(strays)), _listed(every.filter(alike))
+    ours = _listed(_contracts(strays))
+    theirs = _listed(every.filter(_endings(every).is_in(_endings(ours).implode())))
     _refuse_unplaced(table, ours, theirs, quotes.source)
-    same = theirs.drop_nulls("place").unique(["short", "place"], keep="none")
+    same = theirs.drop_nulls("place") if ours["place"].count() else theirs.clear()
+    same = same.unique(["short", "place"], keep="none")
     same = same.select("short", "place", placed="contract", home="market")
     spelt = theirs.group_by("key").agg(spelt=_CONTRACT.min())
     ours = ours.join(same, ["short", "place"], "left").join(spelt, "key", "left")
     # A venue's names, and those written in full, mean one bet whatever its market is called here.
     loose = theirs.filter(pl.col("place").is_not_null(), pl.col("short") == _KEY)
-    namesake = pl.col("place").is_not_null() & pl.col("placed").is_null()
-    namesake &= _KEY.is_in(loose["key"].implode()) & (quotes.venue is None)
+    namesake = ours["place"].is_not_null() & ours["placed"].is_null() & (quotes.venue is None)
+    if namesake.any():
+        namesake &= ours["key"].is_in(loose["key"].implode())
     if (namesakes := ours.filter(namesake)).height:
         places = _listed(_contracts(table.frame))["place"]
         if not places.is_in(_listed(every)["place"].implode()).any():
             _refuse_namesakes(table, namesakes, loose, quotes.source)
     in_full = FAMILY + JOINT + _CONTRACT
     contract = pl.when(namesake).then(in_full).otherwise(pl.coalesce("placed", "spelt", "contract"))
-    respelt = pl.coalesce("home", spelt_like(ours["market"], every["market"]))
-    market = pl.when(_MARKET == _CONTRACT).then(contract).otherwise(respelt)
-    return ours.select(*strays.columns, contract.alias("new contract"), market.alias("new market"))
+    new = [contract.alias("new contract")]
+    if "market" in strays:
+        respelt = pl.coalesce("home", spelt_like(ours["market"], every["market"]))
+        market = pl.when(_MARKET == _CONTRACT).then(contract).otherwise(respelt)
+        new.append(market.alias("new market"))
+    return ours.select(*strays.columns, *new)
 
 
 def _contracts(frame: pl.DataFrame) -> pl.DataFrame:
-    """Return a table's contracts with their markets, once each."""
-    names = frame.select("contract", market="market" if "market" in frame else "contract")
-    return distinct(names)
+    """Return a table's contracts, once each, with their markets and folded as their `key`."""
+    names = distinct(frame.select("contract", market="market" if "market" in frame else "contract"))
+    return names.with_columns(key=folded(names["contract"]))
 
 
-def _endings(contracts: pl.Series) -> pl.Series:
+def _endings(contracts: pl.DataFrame) -> pl.Series:
     """Return folded names without any market that is written before them."""
-    return folded(contracts).str.split(JOINT).list.last()
+    keys = contracts["key"]
+    in_full = keys.str.contains(JOINT, literal=True).any()
+    return keys.str.split(JOINT).list.last() if in_full else keys
 
 
 def _listed(names: pl.DataFrame) -> pl.DataFrame:
     """Return each contract with what it is matched on, all folded.
 
-    `key` is its whole name, `short` is that without its market, and `place` is its market, if any.
+    `short` is its `key` without its market, and `place` is its market, if any.
     """
-    family = names.select(pl.when(_MARKET != _CONTRACT).then(FAMILY)).to_series()
-    names = names.with_columns(key=folded(names["contract"]), place=folded(family))
+    placed = names["market"].set(names["market"].eq_missing(names["contract"]), None)
+    names = names.with_columns(place=folded(placed.to_frame().select(FAMILY).to_series()))
     return names.with_columns(short=_KEY.str.strip_prefix(pl.col("place").fill_null("") + JOINT))
 
 
 def _refuse_unplaced(table: Table, ours: pl.DataFrame, theirs: pl.DataFrame, source: str) -> None:
     """Refuse rows with no market, if their name is quoted only beside one."""
+    if theirs["short"].equals(theirs["key"]):
+        return
     short = theirs.filter(~pl.col("short").is_in(_KEY.implode()))
     unplaced = ours.filter(pl.col("place").is_null(), _KEY.is_in(short["short"].implode()))
     if unplaced.is_empty():

@@ -5,8 +5,9 @@ from collections.abc import Callable
 import polars as pl
 
 from bets.data.cells.sheet import Sheet, key
-from bets.data.cells.text import as_text, distinct, required, text, words
-from bets.data.tables.lines import lines_of, market_of_line, with_lines
+from bets.data.cells.text import as_text, distinct, once_each, required, text, words
+from bets.data.inputs import clean_names
+from bets.data.tables.lines import line_markets, lines_of, with_lines
 from bets.data.tables.repeats import has_repeats
 from bets.errors import bad_cell
 from bets.markets.names import UNTIDY, tidied
@@ -38,23 +39,25 @@ def _identities(sheet: Sheet, by_event: bool) -> dict[str, pl.Series]:
     names |= {name: label(sheet, sheet[name]) for name in ("market", "event") if name in sheet}
     if "event" in names:
         _one_event_each(sheet, names, by_event)
-    line = lines_of(sheet)
-    lined = None if line is None else with_lines(names["contract"], line)
-    if lined is not None:
+    lined = None
+    if (line := lines_of(sheet)) is not None:
+        lined = once_each(pl.DataFrame({"contract": names["contract"], "line": line}), with_lines)
         names["contract"] = lined["contract"]
     if "market" in names:
         _refuse_merged_cells(sheet, names["market"])
-        frame = _one_market_each(pl.DataFrame({"row": sheet.lines()} | names), sheet)
-        names |= {"contract": frame["contract"], "market": frame["market"]}
+        if may_recur(sheet) or names["market"].has_nulls():
+            frame = _one_market_each(pl.DataFrame({"row": sheet.lines()} | names), sheet)
+            names |= {"contract": frame["contract"], "market": frame["market"]}
     else:
         names["market"] = names["contract"]
     if lined is not None:
-        lined = lined.with_columns(**names, own=names["market"] == names["contract"])
-        family = pl.when("own").then("side").otherwise("market")
-        shared = pl.when(pl.col("line").is_not_null().any().over(family)).then(family)
-        event = pl.coalesce("event", shared) if "event" in names else shared
-        names["event"] = lined.select(event).to_series()
-        names["market"] = names["market"].zip_with(lined["own"], market_of_line(lined))
+        own = names["market"] == names["contract"]
+        family = lined["side"].zip_with(own, names["market"])
+        lined = lined.drop("contract").with_columns(market=family, own=own)
+        placed = once_each(lined, line_markets)
+        names["market"] = names["market"].zip_with(own, placed["market"])
+        event = placed["event"]
+        names["event"] = names["event"].fill_null(event) if "event" in names else event
     if "event" in names and not names["event"].count():
         del names["event"]
     return names
@@ -63,26 +66,44 @@ def _identities(sheet: Sheet, by_event: bool) -> dict[str, pl.Series]:
 def label(sheet: Sheet, written: pl.Series) -> pl.Series:
     """Return names, with one spelling for those that differ only in case, accents or spaces."""
     names = written if written.dtype == pl.String else as_text(sheet, written)
-    seen = spellings = distinct(names.to_frame()).to_series()
-    if seen.str.contains(f"{UNTIDY}|^'|^$").any():
-        spellings = text(sheet, tidied(seen))
-    keys = spellings.str.to_lowercase()
-    if has_repeats(keys.to_frame("key"), ["key"]):
-        # The commonest spelling is kept, so that one slip of the keyboard renames nothing.
-        rows = seen.replace_strict(*names.value_counts(name=f"{names.name} rows"))
-        keyed = pl.DataFrame({"key": keys, "name": spellings, "rows": rows})
-        commonest = pl.col("name").filter(pl.col("rows") == pl.col("rows").max()).min()
-        chosen = keyed.select(commonest.over("key")).to_series()
-        if example := chosen.filter(chosen != spellings).min():
-            sheet.note(
-                f"Names under {written.name} in {sheet.source} that differ only in case are one, "
-                f"such as {example!r}."
-            )
-        spellings = chosen
-    if spellings is seen:
-        return names
-    changed = spellings.ne_missing(seen)
-    return names.replace(seen.filter(changed), spellings.filter(changed))
+    # A command's tables often list the same names.
+    seen = names if _is_clean(names) else distinct(names.to_frame()).to_series()
+    if not _is_clean(seen):
+        untidy = seen.str.contains(f"{UNTIDY}|^'|^$").any()
+        spellings = text(sheet, tidied(seen)) if untidy else seen
+        keys = spellings.str.to_lowercase()
+        if has_repeats(keys.to_frame("key"), ["key"]):
+            rows = seen.replace_strict(*names.value_counts(name=f"{names.name} rows"))
+            spellings = _commonest(sheet, spellings.alias(written.name), keys, rows)
+        if spellings is not seen:
+            changed = spellings.ne_missing(seen)
+            return names.replace(seen.filter(changed), spellings.filter(changed))
+        clean_names().append(seen)
+    if len(seen) == len(names):
+        sheet.unrepeated.add(written.name)
+    return names
+
+
+def _is_clean(names: pl.Series) -> bool:
+    return any(map(names.equals, clean_names()))
+
+
+def may_recur(sheet: Sheet) -> bool:
+    """Return whether two rows may be about one contract, once their `identities` are read."""
+    return "line" in sheet or sheet.headings.get("contract") not in sheet.unrepeated
+
+
+def _commonest(sheet: Sheet, spellings: pl.Series, keys: pl.Series, rows: pl.Series) -> pl.Series:
+    """Return each key's spelling with the most rows, so that one slip renames nothing."""
+    keyed = pl.DataFrame({"key": keys, "name": spellings, "rows": rows})
+    commonest = pl.col("name").filter(pl.col("rows") == pl.col("rows").max()).min()
+    chosen = keyed.select(commonest.over("key")).to_series()
+    if example := chosen.filter(chosen != spellings).min():
+        sheet.note(
+            f"Names under {spellings.name} in {sheet.source} that differ only in case are one, "
+            f"such as {example!r}."
+        )
+    return chosen
 
 
 def lengthened(
@@ -113,13 +134,11 @@ def lengthened(
 def _one_market_each(frame: pl.DataFrame, sheet: Sheet) -> pl.DataFrame:
     """Write in full the names that recur in several markets, and fill in the markets left blank."""
     placed = not frame["market"].has_nulls()
-    if placed and not has_repeats(frame, ["contract"]):
-        return frame
     pairs = distinct(frame["contract", "market"]).drop_nulls()
     if placed and not has_repeats(pairs, ["contract"]):
         return frame
     recurring = pairs["contract"].value_counts(name="markets").filter(pl.col("markets") > 1)
-    recurs = _CONTRACT.is_in(recurring["contract"].implode())
+    recurs = frame["contract"].is_in(recurring["contract"].implode())
     if not placed:
         for row, name in frame.filter(recurs, _MARKET.is_null())["row", "contract"].head(1).rows():
             cause = f"the cell is blank, but there is a {name} in several markets"

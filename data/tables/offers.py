@@ -69,7 +69,7 @@ def _complete(sheet: Sheet, offers: Columns) -> Columns:
 
 
 def _nothing(sheet: Sheet) -> pl.Series:
-    return pl.Series(dtype=pl.Float64).clear(sheet.frame.height)
+    return sheet.all_of(None, pl.Float64)
 
 
 def _size(sheet: Sheet, name: str) -> pl.Series | None:

@@ -11,7 +11,7 @@ from bets.data.cells.text import required, text
 from bets.data.cells.times import TIMES, moments, time_of
 from bets.data.tables.layouts import ENDINGS, PRICE_ALIASES, STYLES, times_of_prices
 from bets.data.tables.lines import LINE_ALIASES
-from bets.data.tables.names import NAMES, identities, label, lengthened
+from bets.data.tables.names import NAMES, identities, label, lengthened, may_recur
 from bets.data.tables.offers import SIZES, lone_offers, offers_of
 from bets.data.tables.repeats import agreed, has_repeats, once, without_copies
 from bets.data.tables.views import CHANCES, VIEW_HEADINGS, marked_withdrawn, views_of
@@ -90,7 +90,8 @@ def quotes_of(sheet: Sheet, history: bool, timed: bool) -> Table:
         frame = pl.DataFrame(columns)
     _refuse_twice_scaled(sheet, frame)
     by_odds = any(name in sheet for name in _ODDS)
-    return replace(sheet.table(_levels(frame, sheet.source)), by_odds=by_odds, extras=extras)
+    frame = _levels(frame, sheet.source) if may_recur(sheet) else frame
+    return replace(sheet.table(frame), by_odds=by_odds, extras=extras)
 
 
 def _prices_under_a_flag(sheet: Sheet) -> None:

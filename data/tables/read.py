@@ -184,13 +184,15 @@ def read_table(
     columns: Mapping[str, str],
     optional: Mapping[str, str] | None = None,
     reading: Reading = _AS_WRITTEN,
+    *,
+    others: bool = True,
 ) -> Table:
     """Return any table, with `row` and the named columns read as their kinds.
 
     The kinds are text, name (text whose case means nothing), number, count, points (3.5% is 3.5),
     probability, odds, time, date and boolean. `columns` must be there with no blanks, and
-    `optional` ones may be blank or absent. Others are kept, under their own headings, as numbers,
-    booleans or text.
+    `optional` ones may be blank or absent. With `others` the rest are kept, under their own
+    headings, as numbers, booleans or text.
     """
     kinds = {**columns, **(optional or {})}
     sheet = load(source, Layout(name, list(kinds)), reading)
@@ -200,7 +202,7 @@ def read_table(
             read[each] = required(sheet, _KINDS[kind](sheet, sheet[each]))
         elif each in sheet:
             read[each] = _KINDS[kind](sheet, sheet[each])
-    for heading in sheet.others():
+    for heading in sheet.others() if others else []:
         read.setdefault(heading, cells.variable(sheet, sheet.frame.get_column(heading)))
     return sheet.table(pl.DataFrame(read))
 

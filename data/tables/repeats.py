@@ -19,6 +19,8 @@ def has_repeats(frame: pl.DataFrame, keys: Sequence[str]) -> bool:
 def without_copies(frame: pl.DataFrame) -> pl.DataFrame:
     """Return the first of each set of rows that say the same."""
     values = [name for name in frame.columns if name not in _LABELS]
+    if not has_repeats(frame, values):
+        return frame
     return frame.unique(values, keep="first", maintain_order=True)
 
 

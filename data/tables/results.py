@@ -1,14 +1,18 @@
 """Results, from a plain table."""
 
+import re
+from collections.abc import Callable
+
+import numpy as np
 import polars as pl
 
 from bets.data.cells import values as cells
 from bets.data.cells.sheet import Layout, Sheet
-from bets.data.cells.text import words
+from bets.data.cells.text import spellings, words
 from bets.data.cells.times import TIMES, moments, time_of
 from bets.data.tables.layouts import ENDINGS, PRICE_ALIASES, STYLES, times_of_prices
 from bets.data.tables.lines import LINE_ALIASES
-from bets.data.tables.names import NAMES, identities
+from bets.data.tables.names import NAMES, identities, may_recur
 from bets.data.tables.repeats import once
 from bets.data.tables.views import winners_of
 from bets.data.tables.winners import OPEN_WORDS, results_by_winner
@@ -28,7 +32,9 @@ RESULTS = Layout(
     beside=STYLES,
     needs=[("contract",), ("result", "winner", "payout")],
 )
-_PLACING = r"^[2-9]$|\d(?:st|nd|rd|th)$"
+_BINARY = {0, 1, None}
+_SHARES = RESULT_WORDS | {"1": RESULT_WORDS["won"], "0": RESULT_WORDS["lost"]}
+_MINUS_ONE = re.compile(r"^-1(?:[.,]0+)?$")
 
 
 def results_of(sheet: Sheet, closes: bool = False) -> Table:
@@ -62,9 +68,12 @@ def results_of(sheet: Sheet, closes: bool = False) -> Table:
         # In a table of racing results, `place` is more often the finishing position.
         if name in sheet and (name != "place" or "reduction_factor" in sheet):
             columns[name] = parse(sheet, sheet[name])
-    every = pl.DataFrame(columns) if "market" in sheet else pl.DataFrame(columns).drop("market")
+    if "market" not in sheet:
+        del columns["market"]
+    every = pl.DataFrame(columns)
     frame = every.filter(~still_open) if still_open.any() else every
-    frame = once(frame, ["contract"], sheet.source, "two different results")
+    if may_recur(sheet):
+        frame = once(frame, ["contract"], sheet.source, "two different results")
     if closes and "close" in every and still_open.any():
         waiting = (
             every.filter(still_open, pl.col("close").is_not_null())
@@ -110,39 +119,41 @@ def _holds_results(sheet: Sheet, written: pl.Series) -> bool:
 
 def results_in(sheet: Sheet, given: pl.Series) -> tuple[dict[str, pl.Series], pl.Series]:
     """Return a column's `payout`, `refund` and any `withdrawn`, and which rows are still open."""
+    if given.dtype == pl.Boolean or (given.dtype.is_numeric() and {*given.unique()} <= _BINARY):
+        return {"payout": given.cast(pl.Float64), "refund": sheet.all_of(0.0)}, given.is_null()
     # A long column has only a few different results, so each is read once.
-    seen = given.unique()
-    if given.dtype == pl.Boolean or (given.dtype.is_numeric() and set(seen) <= {0, 1, None}):
-        still_open = given.is_null()
-        return {"payout": given.cast(pl.Float64), "refund": still_open.cast(float) * 0}, still_open
-    written = words(sheet, seen)
-    still_open = (written.is_null() | written.is_in(OPEN_WORDS)).fill_null(True)
-    minus_one = written.str.contains(r"^-1(?:[.,]0+)?$").fill_null(False)
-    if minus_one.any():
-        _check_minus_one(sheet, given, given.is_in(seen.filter(minus_one).implode()))
-        written = written.set(minus_one, WITHDRAWN_WORDS[0])
-    shares = [RESULT_WORDS.get(word, (None, 0.0)) for word in written]
-    win, refund = (pl.Series([each[at] for each in shares], dtype=pl.Float64) for at in (0, 1))
-    place = given.replace_strict(seen, pl.Series(range(len(seen))), return_dtype=pl.UInt32).cast(
-        pl.UInt32
-    )
-    payout = win.set(refund == 1, None).gather(place)
-    if (numeric := win.is_null() & ~still_open).any():
+    written, place = spellings(sheet, given)
+
+    def rows(test: Callable[[str], object]) -> pl.Series:
+        return pl.Series(np.array([bool(each and test(each)) for each in written], bool)[place])
+
+    if any(each and _MINUS_ONE.fullmatch(each) for each in written):
+        _check_minus_one(sheet, given, rows(_MINUS_ONE.fullmatch))
+        written = [each and _MINUS_ONE.sub(WITHDRAWN_WORDS[0], each) for each in written]
+    written = [None if each in OPEN_WORDS else each for each in written]
+    shares = [_SHARES.get(each or "", (np.nan, 0.0)) for each in written]
+    win, refund = np.reshape(shares, (-1, 2)).T
+    payout = pl.Series(np.where(refund < 1, win, np.nan)[place], nan_to_null=True)
+    if (numeric := rows(lambda each: each not in _SHARES)).any():
         cause = "{} is not won, lost, void, push, half won, half lost or a payout from 0 to 1"
-        number = written.cast(pl.Float64, strict=False)
-        wrong = ~written.str.contains(r"\d") | written.str.contains(_PLACING)
-        wrong |= ((number < 0) | (number > 1)).fill_null(False)
-        sheet.refuse((wrong & numeric).gather(place), given, cause)
-        payout = payout.fill_null(cells.fraction(sheet, given.set(~numeric.gather(place), None)))
-    columns = {"payout": payout, "refund": refund.gather(place)}
-    if (gone := written.is_in(WITHDRAWN_WORDS).fill_null(False)).any():
-        columns["withdrawn"] = gone.gather(place)
-    return columns, still_open.gather(place)
+        sheet.refuse(numeric & rows(_is_no_payout), given, cause)
+        payout = payout.fill_null(cells.fraction(sheet, given.set(~numeric, None)))
+    columns = {"payout": payout, "refund": pl.Series(refund[place])}
+    if not {*written}.isdisjoint(WITHDRAWN_WORDS):
+        columns["withdrawn"] = rows(WITHDRAWN_WORDS.__contains__)
+    return columns, ~rows(bool)
+
+
+def _is_no_payout(word: str) -> bool:
+    """Return whether a word has no digit, or is a finishing position or a number out of range."""
+    try:
+        return not 0 <= float(word) <= 1
+    except ValueError:
+        return re.search(r"^\D*$|\d(?:st|nd|rd|th)$", word) is not None
 
 
 def _check_minus_one(sheet: Sheet, given: pl.Series, marked: pl.Series) -> None:
     """Racing files write a non-runner as -1, but other people write a loss so, and a push as 0."""
-    marked = marked.fill_null(False)
     zeros = words(sheet, given).str.contains(r"^0(?:[.,]0+)?$").sum()
     prices = [words(sheet, sheet[name].filter(marked)) for name in STYLES if name in sheet]
     unpriced = bool(prices) and all(2 * each.null_count() > len(each) for each in prices)

@@ -9,9 +9,8 @@ from bets.data.cells.sheet import Sheet, columns_option
 from bets.data.cells.times import TIMES
 from bets.data.tables.forecasts import FORECASTS, forecasts_of
 from bets.data.tables.layouts import ENDINGS, times_of_prices
-from bets.data.tables.names import identities
+from bets.data.tables.names import identities, may_recur
 from bets.data.tables.quotes import PRICES, quotes_of
-from bets.data.tables.repeats import has_repeats
 from bets.data.tables.results import RESULTS, endings_of, results_of
 from bets.data.tables.views import CHANCES
 from bets.markets.tables import PRICE_COLUMNS, Table
@@ -56,7 +55,7 @@ def tables_of(sheet: Sheet) -> tuple[Table, Table, Table | None]:
 def _part_namesakes(sheet: Sheet) -> None:
     """Settle whether a name that recurs is one contract through time, or a new bet each time."""
     time, names = times_of_prices(sheet), identities(sheet)
-    if time is None or not has_repeats(pl.DataFrame(names), ["contract"]):
+    if time is None or not may_recur(sheet):
         return
     ended, still_open = endings_of(sheet)
     ending = (ended["payout"].fill_null(0) + 4 * ended["refund"]).set(still_open, None)

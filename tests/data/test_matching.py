@@ -81,7 +81,9 @@ def test_one_slip_of_case_renames_nothing():
 
 
 def test_no_letter_that_passes_as_tidy_could_be_changed():
-    letters = pl.Series([f"a{chr(code)}b" for code in range(1, 0xD800)])
+    letters = pl.Series(
+        [f"a{chr(code)}b" for code in [*range(1, 0xD800), *range(0x1F000, 0x1FB00)]]
+    )
     passed = "".join(letters.filter(~letters.str.contains(UNTIDY)).str.slice(1, 1))
     assert "é" in passed and "ж" in passed and "馬" in passed
     assert unicodedata.is_normalized("NFC", passed)
