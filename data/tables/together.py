@@ -79,16 +79,16 @@ def _part_namesakes(sheet: Sheet) -> None:
         sheet.parsed["names"] = {"contract": own, "market": own}
         sheet.note(
             f"Names recur in {sheet.source} with different results, so each day's is a bet of its "
-            f"own, such as {own[steps['index'].min()]}."
+            f"own, such as {own[int(steps['index'][0])]}."
         )
     elif steps.height < _ENOUGH or rows.height < 2 * rows["name"].n_unique():
         heading = sheet.headings["contract"]
-        day = next((sheet.headings[each] for each in reversed(TIMES) if each in sheet), "DATE")
+        timing = next((sheet.headings[each] for each in reversed(TIMES) if each in sheet), "DATE")
         same = [*sheet.reading.renames(), ("contract", heading), ("market", heading)]
         cause = (
             "{} has a result on an earlier day. If this is a new bet, pass "
-            f"{sheet.columns_with('contract', f'{heading}+{day}')}. If it is a later price of the "
-            f"same bet, pass {columns_option(dict.fromkeys(same))}"
+            f"{sheet.columns_with('contract', f'{heading}+{timing}')}. If it is a later price of "
+            f"the same bet, pass {columns_option(dict.fromkeys(same))}"
         )
         later = steps.filter(pl.col("later").dt.total_days() > 0)["index"]
         wrong = pl.repeat(False, rows.height, eager=True).scatter(later, True)

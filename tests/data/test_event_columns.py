@@ -241,3 +241,14 @@ def test_a_quote_left_behind_by_its_market_is_not_on_offer(saved):
 
 def test_results_may_be_only_a_header(saved):
     assert read_results(saved("contract,result,close\n"), closes=True).frame.is_empty()
+
+
+def test_a_long_history_of_lines_is_named_as_its_first_moment_is():
+    book = pl.DataFrame(
+        {"market": "M", "contract": ["Home", "Away", "Draw"], "line": [-1, 1, -1], "odds": 3.0}
+    )
+    history = pl.select(time=pl.int_range(400) + 1_700_000_000).join(book, how="cross")
+    names = read_prices(history).frame["contract", "market", "event"]
+    assert set(names.rows()) == {
+        (name, "M [Away +1]", "M") for name in ("Home -1", "Away +1", "Draw -1")
+    }

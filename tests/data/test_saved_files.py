@@ -280,3 +280,10 @@ def test_a_formula_that_failed_is_not_left_blank_in_silence(tmp_path):
 def test_jottings_beside_a_table_may_run_past_its_end(saved):
     frame = read_quotes(saved("contract,odds,,\nA,4,,Kelly\n,,,Bankroll\n")).frame
     assert frame.select("contract", "yes_ask").rows() == [("A", 0.25)]
+
+
+def test_a_date_may_head_a_contracts_column(tmp_path):
+    rows = [["time", "Never", date(2024, 12, 31)], ["2024-10-03", 0.3, 0.6]]
+    frame = read_forecasts(workbook(tmp_path / "book.xlsx", Data=rows)).frame
+    assert frame["probability"].to_list() == [0.3, 0.6]
+    assert frame["contract"][1].startswith("2024-12-31")
