@@ -24,7 +24,7 @@ from bets.markets.ledger import Ledger, enlarged, open_ledger, rows_of, with_roo
 from bets.markets.matching import STYLES, TAKE, Blotter, open_blotter
 from bets.markets.venues import Venue
 from bets.markets.waiting import waiting_orders
-from bets.optimizer.solve.kernel import aims_of
+from bets.optimizer.program.problem import aims_of
 
 
 class Played(NamedTuple):

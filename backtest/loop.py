@@ -17,7 +17,7 @@ from bets.markets.ledger import Ledger, enter, has_room
 from bets.markets.matching import Blotter, match
 from bets.markets.settlement import charge, reduce, settle
 from bets.markets.waiting import lapse, meet
-from bets.optimizer.solve.kernel import size_bets
+from bets.optimizer.solve.kernel import solve_small
 
 DONE, PAUSED, FULL, ASKS, OVERFLOW = range(5)
 """Why the loop stopped: at the end, to show progress, for room, for a strategy, or at `RICHEST`."""
@@ -46,7 +46,8 @@ def advance(ledger: Ledger, blotter: Blotter, script: Script, desk: Desk, aims: 
                 contracts, offers = desk.contracts[: run.contracts], desk.offers[: run.offers]
                 lots = desk.lots[: run.lots]
                 filled = Desk(desk.terms, desk.cash, contracts, offers, lots, desk.tables)
-                if run.sizing != FLAT and not (run.sizing == KELLY and size_bets(filled, aims)):
+                solved = run.sizing == KELLY and solve_small(filled, aims)[2]
+                if run.sizing != FLAT and not solved:
                     return ASKS
             first, run.sized, decisions = run.orders, False, decisions + 1
             write_orders(blotter, script, desk, time)

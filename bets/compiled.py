@@ -18,7 +18,7 @@ Records = Any
 """An array with a dtype from `record`."""
 
 
-def record(**fields: type) -> np.dtype[Any]:
+def record(**fields: type | tuple[type, int]) -> np.dtype[Any]:
     """Return the dtype of an array whose rows have these attributes."""
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 

@@ -1,6 +1,5 @@
 """One decision: from a book, a model and an account to orders that can be placed."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,8 +8,7 @@ import numpy as np
 from bets.arrays import Floats
 from bets.markets.account import Account, Order
 from bets.markets.book import Book
-from bets.markets.desk import Desk
-from bets.optimizer.events.model import Draws, Model
+from bets.optimizer.events.model import Model
 from bets.optimizer.goal import Goal
 from bets.optimizer.inputs.views import tabulated
 from bets.optimizer.program.drawn import endings
@@ -79,8 +77,3 @@ def decide(seating: Seating, goal: Goal, guess: Floats | None = None) -> Decisio
     desk = seating.desk._replace(offers=offers)
     sized = size(desk, goal, seating.draws, seating.parts, guess is not None)
     return Decision(seating, sized, seating.by_offer(slice(None), offers["quantity"]))
-
-
-def size_in_python(desk: Desk, goal: Goal, draws: Sequence[Draws] = ()) -> None:
-    """Write the quantities in a desk's offers, where `size_bets` cannot."""
-    size(desk, goal, draws)

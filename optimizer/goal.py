@@ -1,5 +1,6 @@
 """What the bettor wants: an objective, and the limits that the orders must keep to."""
 
+import math
 from dataclasses import dataclass, replace
 
 from bets.errors import InputError
@@ -38,6 +39,17 @@ class Goal:
     max_total_stake: float | None = None
     hurdle: float = 0.0
     """What cash would earn until the bets resolve."""
+
+    @property
+    def drawdown_power(self) -> float:
+        """The power that keeps Kelly within `max_drawdown`, or 0 if there is no such limit.
+
+        If the mean of (wealth after / before)^-power is at most 1, wealth ever falls to a share x
+        of itself with a chance below x^power (Busseti, Ryu and Boyd, 2016).
+        """
+        if self.max_drawdown is None or self.objective != "kelly":
+            return 0.0
+        return math.log(self.drawdown_chance) / math.log1p(-self.max_drawdown)
 
     def tightened(self, share: float) -> "Goal":
         """Return the goal with each limit on risk cut to a share of itself."""

@@ -23,8 +23,8 @@ from bets.optimizer.program.tidy import tidy
 from bets.optimizer.rounding import NOTHING_FITS, close_small_legs, round_legs
 from bets.optimizer.solve.concave import Function, lowest
 from bets.optimizer.solve.cvar import solve_cvar
+from bets.optimizer.solve.drawdown import DRAWDOWN_TOLERANCE
 from bets.optimizer.solve.kelly import (
-    DRAWDOWN_TOLERANCE,
     MIN_START_VALUE,
     drawdown_floors,
     growth_aims,
@@ -35,8 +35,6 @@ from bets.optimizer.solve.mean_variance import solve_mean_variance
 from bets.optimizer.solve.newton import Solution
 from bets.optimizer.solve.search import FEASIBILITY_TOLERANCE
 
-_NEAR_RUIN = 0.999
-"""With many small events, a drawdown limit bites only past this loss, too sharply to steer by."""
 _SHARES_OF_LIMITS = (1.0, 0.99, 0.9)
 _LOSS_ERROR = 1e-13  # Rounding error in the sum of a scenario's losses.
 
@@ -60,23 +58,28 @@ def size(
     warm: bool = False,
 ) -> Sized:
     """Write the quantities in the desk's offers. With `warm`, start from those that are there."""
-    aims = aims_of(goal)
-    aims["warm"] = warm
-    if goal.objective == "kelly" and not (draws or parts):
-        problem, joint, solved = solve_small(desk, aims)
-        found = Sized(problem, problem.legs["ideal"].copy(), float(problem.summary["gap"][0]))
-        if solved and goal.max_drawdown is not None:
-            program = make_program(desk, problem, joint)
-            x = program.region.complete(problem.legs["x"])
-            found = found._replace(drawdown=lowest(drawdown_floors(program, goal), x))
-        if solved and (found.drawdown >= 0 or not len(problem.legs)):
-            return found
-        aims["warm"] = False
-        if goal.max_drawdown is not None and goal.kelly > _NEAR_RUIN and not len(desk.lots):
-            aims["max_loss"] = min(aims["max_loss"][0], _NEAR_RUIN)
-    elif parts and goal.objective != "kelly":
+    if parts and goal.objective != "kelly":
         raise InputError("--worst-case needs --objective kelly")
-    problem = make_problem(desk, aims)
+    if goal.objective != "kelly" or draws or parts:
+        return size_generally(desk, goal, draws, parts, warm)
+    problem, _, solved = solve_small(desk, aims_of(goal, warm))
+    if not solved:
+        return size_generally(desk, goal)
+    summary = problem.summary[0]
+    return Sized(
+        problem, problem.legs["ideal"].copy(), float(summary["gap"]), float(summary["drawdown"])
+    )
+
+
+def size_generally(
+    desk: Desk,
+    goal: Goal,
+    draws: Sequence[Draws] = (),
+    parts: Sequence[Part] = (),
+    warm: bool = False,
+) -> Sized:
+    """Do the same without the kernel, for any events and any objective."""
+    problem = make_problem(desk, aims_of(goal, warm))
     guess = problem.legs["x"].copy()
     joint = arrange(problem)
     program = make_program(desk, problem, joint, draws, parts)
@@ -85,10 +88,10 @@ def size(
             broken(program, program.idle) is not None
         )
         return Sized(problem, guess, 0.0, lowest(drawdown_floors(program, goal), program.idle))
-    return _size_generally(desk, program, joint, goal, [guess] if guess.any() else [])
+    return _solve_and_round(desk, program, joint, goal, [guess] if guess.any() else [])
 
 
-def _size_generally(
+def _solve_and_round(
     desk: Desk, program: Program, joint: Joint, goal: Goal, guesses: list[Floats]
 ) -> Sized:
     problem, legs = program.problem, program.legs
@@ -115,7 +118,7 @@ def _size_generally(
         if share < 1:  # Rounding a hedge can break a limit on risk, so aim inside it.
             try:
                 x = _ideal(_tightened(program, share), goal.tightened(share), [])[0]
-            except InputError:
+            except InputError:  # The target return is then out of reach.
                 continue
         legs["ideal"] = x[: len(legs)]
         if _round(desk, program, joint, accept, aims):

@@ -32,6 +32,6 @@ def make_strategy(staking: Staking, goal: Goal) -> Strategy:
 
 
 def _size(goal: Goal, turn: Turn) -> None:
-    from bets.optimizer.decide import size_in_python  # Slow to import, and seldom needed.
+    from bets.optimizer.sizing import size_generally  # Slow to import, and seldom needed.
 
-    size_in_python(turn.desk, goal)
+    size_generally(turn.desk, goal)

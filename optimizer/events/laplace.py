@@ -51,6 +51,8 @@ NEGLIGIBLE = 2e-9
 WEALTH_EPSILON = 1e-8
 """Money at risk may reach the whole cushion. This much more keeps the logarithm finite there."""
 _LOW_NODES = 3
+NODES = float, 3 + 2 * _LOW_NODES
+"""A quadrature, as the field of a record."""
 _LOWEST_RATE = 0.35  # Over the most wealth. Below it, the low nodes stand for the rest of the grid.
 _FRESH_OCTAVES = 16  # Each squaring doubles the rounding error, so start afresh this often.
 _TINY = 1e-100
@@ -74,9 +76,7 @@ def quadrature(power: float = 0.0) -> Floats:
     rates, vectors = np.linalg.eigh(root @ moments[order + 1] @ root.T)
     log_weights = np.log(moments[0] * vectors[0] ** 2) - (power + 1) * np.log(rates)
     log_step = math.log(step) - math.lgamma(power + 1)
-    nodes = np.concatenate([[power, per_octave, log_step], np.log(rates), log_weights])
-    nodes.flags.writeable = False  # As compiled code holds them, so that one version serves both.
-    return nodes
+    return np.concatenate([[power, per_octave, log_step], np.log(rates), log_weights])
 
 
 @shared

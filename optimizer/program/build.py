@@ -252,7 +252,7 @@ def _drawn(
     """
     trades, held = lines.legs < len(problem.legs), everything["x"].copy()
     held[: len(problem.legs)] = 0
-    scenarios, added, indicators = lines.scenarios, [np.zeros(0, np.intp)], []
+    scenarios, charges, indicators = lines.scenarios, [Piece.empty(0)], []
     for purse, past in enumerate(lines.past):
         own = np.flatnonzero(lines.purse == purse)
         label, example = endings(scenarios, lines.owed_row[own])
@@ -261,10 +261,10 @@ def _drawn(
         )
         ending, place = np.nonzero(inside * trades[own])
         constant = inside @ held[lines.legs[own]] + past / problem.summary["unit"][0]
-        sums = Piece(ending, lines.legs[own][place], inside[ending, place], constant)
-        added.append(variables.add_largest(sums, np.arange(len(example)), 0.0))
+        charges.append(Piece(ending, lines.legs[own][place], inside[ending, place], constant))
         indicators.append((label.astype(np.min_scalar_type(len(example))), len(example)))
-    owed = np.concatenate(added)
+    sums = stacked(charges)
+    owed = variables.add_largest(sums, np.arange(len(sums.bound)), 0.0)
     before = Piece(
         np.append(0 * lines.row[trades], lines.row[trades]),
         np.tile(lines.legs[trades], 2),

@@ -24,6 +24,9 @@ from bets.optimizer.program.problem import (
 
 PRICE_TOLERANCE = 1e-9
 
+_NEAR_RUIN = 0.999
+"""With many small events, a drawdown limit bites only past this loss, too sharply to steer by."""
+
 
 @shared
 def mark_of(desk: Desk, lot: Record) -> float:
@@ -175,6 +178,8 @@ def _open_limits(problem: Problem, desk: Desk) -> int:
     if aims.growth and (aims.kelly < 1 or len(desk.lots) > 0):
         limits[RISK].room = 1.0
     limits[LOSS].room = aims.max_loss / aims.kelly
+    if aims.power > 0 and aims.kelly > _NEAR_RUIN and len(desk.lots) == 0:
+        limits[LOSS].room = min(aims.max_loss, _NEAR_RUIN) / aims.kelly
     limits[TOTAL].room = aims.max_total_stake / summary.unit
     for at in range(len(desk.lots)):
         lot = desk.lots[at]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bets.arrays import Bools, Floats, Ints
+from bets.compiled import compiled
 from bets.markets.logic import spread
 
 ROUNDING_ERROR = 1e-12
@@ -53,11 +54,11 @@ class Piece(NamedTuple):
 
     def left(self, x: Floats) -> Floats:
         """Return each row's sum."""
-        return np.bincount(self.row, self.value * x[self.column], len(self.bound)).astype(float)
+        return _product(self.row, self.column, self.value, x, len(self.bound))
 
     def transposed(self, amounts: Floats, size: int) -> Floats:
         """Return each of so many variables' sum, over these amounts of the rows."""
-        return np.bincount(self.column, self.value * amounts[self.row], size).astype(float)
+        return _product(self.column, self.row, self.value, amounts, size)
 
     def dense(self, columns: Ints, size: int) -> tuple[Ints, Floats]:
         """Return the rows that touch some of the variables, and their matrix on those."""
@@ -79,6 +80,22 @@ class Piece(NamedTuple):
         touched[self.row[inside]] = True
         row = (touched.cumsum() - 1)[self.row[inside]]
         return np.flatnonzero(touched), row, place[self.column[inside]], self.value[inside]
+
+
+def _product(row: Ints, column: Ints, value: Floats, x: Floats, size: int) -> Floats:
+    # One layout for each array, so that the loop is compiled once.
+    same = np.ascontiguousarray
+    sums = np.zeros(size)
+    _add_products(
+        same(row, np.intp), same(column, np.intp), same(value, float), same(x, float), sums
+    )
+    return sums
+
+
+@compiled
+def _add_products(row: Ints, column: Ints, value: Floats, x: Floats, sums: Floats) -> None:
+    for at in range(len(row)):
+        sums[row[at]] += value[at] * x[column[at]]
 
 
 def single_row(values: Floats, bound: float) -> Piece:

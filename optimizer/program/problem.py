@@ -11,6 +11,7 @@ import numpy as np
 from bets.arrays import Floats, Ints
 from bets.compiled import Records, record, shared
 from bets.markets.logic import spread
+from bets.optimizer.events.laplace import NODES, quadrature
 from bets.optimizer.goal import Goal
 
 AIMS = record(
@@ -20,8 +21,10 @@ AIMS = record(
     max_total_stake=float,
     max_loss=float,
     reward=float,  # Against variance, the weight on the mean, from 0 to 1.
+    power=float,  # For the limit on drawdown, or 0.
+    log_nodes=NODES,  # The quadratures of growth, and of that limit.
+    power_nodes=NODES,
     growth=bool,  # Whether the objective is Kelly's, which also limits the money at risk.
-    drawdown=bool,  # Whether the chance of a drawdown is limited, which the kernel cannot do.
     warm=bool,  # Whether to start from the offers' quantities.
     placed=bool,  # Whether those are orders as placed, whose cost is known to the cent.
 )
@@ -29,6 +32,9 @@ SUMMARY = record(
     wealth=float,
     unit=float,  # The cushion, in money.
     gap=float,
+    drawdown=float,  # The room left in that limit, which is below 0 if no trades can keep it.
+    caution=float,  # The share of that room in what the search maximizes,
+    marginal_room=float,  # and what a sure gain adds to that part.
     extra=float,  # What rounding money to cents adds to every loss.
     forced=bool,  # Whether holdings break a limit on risk whatever is done, so x only risks least.
     beyond=bool,  # Whether they still do after the orders.
@@ -129,13 +135,14 @@ class Problem(NamedTuple):
     """Each block's worst loss, or 0 if it cannot lose."""
 
 
-def aims_of(goal: Goal) -> Records:
+def aims_of(goal: Goal, warm: bool = False) -> Records:
     """Return a goal as compiled code takes it."""
     aims, growth = np.zeros(1, AIMS), goal.objective == "kelly"
     for name in ("max_stake", "max_market_stake", "max_total_stake", "max_loss"):
         aims[name] = np.inf if getattr(goal, name) is None else getattr(goal, name)
     aims["kelly"], aims["growth"] = goal.kelly if growth else 1.0, growth
-    aims["drawdown"], aims["reward"] = goal.max_drawdown is not None, 0.99
+    aims["power"], aims["reward"], aims["warm"] = goal.drawdown_power, 0.99, warm
+    aims["log_nodes"], aims["power_nodes"] = quadrature(), quadrature(goal.drawdown_power)
     return aims
 
 

@@ -15,7 +15,7 @@ from bets.optimizer.program.binding import NAMES, binding
 from bets.optimizer.program.problem import MARKET
 from bets.optimizer.results.orders import table
 from bets.optimizer.risk.profit import Prospects
-from bets.optimizer.solve.kelly import DRAWDOWN_TOLERANCE
+from bets.optimizer.solve.drawdown import DRAWDOWN_TOLERANCE
 from bets.options import flag
 
 _REACHED = 1e-5  # Of wealth.

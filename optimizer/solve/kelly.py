@@ -1,6 +1,5 @@
-"""Kelly by the general search: over large events, rival models, or within a limit on drawdown."""
+"""Kelly by the general search: over large events or rival models, or where the kernel stalls."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -29,7 +28,6 @@ from bets.optimizer.solve.search import (
 
 MIN_START_VALUE = -1e6
 """A start that breaks the limit on drawdown by more than this is next to ruin."""
-DRAWDOWN_TOLERANCE = 1e-9
 WARM_START_SCENARIOS = 20_000
 """With several times this many scenarios, start from a solve on this many."""
 _WARM_START_GAP = 1e-3
@@ -45,13 +43,11 @@ def growth_aims(program: Program, scale: float = 1.0) -> list[Function]:
 def drawdown_floors(program: Program, goal: Goal) -> list[Function]:
     """Return functions that are at least zero where the drawdown limit holds.
 
-    If the mean of growth^-power is at most 1, wealth ever falls to a share x of itself with a
-    chance below x^power (Busseti, Ryu and Boyd, 2016). What a sale gives up against its holding's
-    value is paid once, so it is left out of the growth that repeats.
+    What a sale gives up against its holding's value is paid once, so it is left out of the growth
+    that repeats.
     """
-    if goal.max_drawdown is None:
+    if not (power := goal.drawdown_power):
         return []
-    power = math.log(goal.drawdown_chance) / math.log1p(-goal.max_drawdown)
     own, sales = program.payoff, np.flatnonzero(program.legs["sell"])
     repeated = Piece(
         np.append(own.row, 0 * sales),

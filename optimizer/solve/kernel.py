@@ -1,66 +1,117 @@
 """Kelly over small events, from a desk to whole lots. `optimize` and the replay both call this."""
 
+import numpy as np
+
 from bets.compiled import Records, compiled, shared
 from bets.markets.desk import Desk
 from bets.optimizer.events.joint import Joint, add_up, join, shares_events
-from bets.optimizer.events.laplace import WEALTH_EPSILON, mean_utility, quadrature
+from bets.optimizer.events.laplace import WEALTH_EPSILON, mean_utility
 from bets.optimizer.program.payoffs import make_problem
-from bets.optimizer.program.problem import LOSS, NO_LIMIT, RISK, Problem, aims_of, evaluate
-from bets.optimizer.rounding import NOTHING_FITS, close_small_legs, round_legs
-from bets.optimizer.solve.search import (
-    FEASIBILITY_TOLERANCE,
-    GAP,
-    WORST_GAP,
-    search,
-)
+from bets.optimizer.program.problem import LOSS, NO_LIMIT, RISK, Problem, evaluate
+from bets.optimizer.rounding import LIMIT_TOLERANCE, NOTHING_FITS, close_small_legs, round_legs
+from bets.optimizer.solve.drawdown import DRAWDOWN_TOLERANCE, drawdown_room
+from bets.optimizer.solve.search import FEASIBILITY_TOLERANCE, GAP, WORST_GAP, search
 
-__all__ = ["aims_of", "arrange", "size_bets", "solve_small"]
-
-_LOG = quadrature()
 _ROUGH_GAP = 1e-5
 _TRACE = 1e-6
-
-
-@compiled
-def size_bets(desk: Desk, aims: Records) -> bool:
-    """Write the Kelly quantities in the desk's offers. If this fails, call `size_in_python`."""
-    return not aims[0].drawdown and solve_small(desk, aims)[2]
+_MOST_CAUTIONS = 30
 
 
 @compiled
 def solve_small(desk: Desk, aims: Records) -> tuple[Problem, Joint, bool]:
-    """Return the problem with its ideal and rounded x, its events, and whether it was solved."""
+    """Write the Kelly quantities in the desk's offers.
+
+    Return the problem with its ideal and rounded x, its events, and whether it was solved.
+    """
     problem = make_problem(desk, aims)
     legs, summary, joint = problem.legs, problem.summary[0], arrange(problem)
     if len(legs) == 0:
         summary.forced = summary.beyond = _broken(problem) != NO_LIMIT
+        summary.drawdown = _room(problem, joint)
         return problem, joint, True
-    summary.gap = _climb(problem, joint, GAP)
+    summary.gap = _best(problem, joint)
     if summary.gap > WORST_GAP:
         return problem, joint, False
-    forced = summary.forced
+    forced, room = summary.forced, summary.drawdown
+    hopeless = room < -DRAWDOWN_TOLERANCE
     if close_small_legs(problem, desk) and not forced:
         _scale(problem, joint, 1.0)
         # If a limit needs a small leg, rounding must deal with it.
-        if _climb(problem, joint, GAP) <= WORST_GAP and not summary.forced:
+        solved = _best(problem, joint) <= WORST_GAP and not summary.forced
+        if solved and (hopeless or summary.drawdown >= -DRAWDOWN_TOLERANCE):
             for at in range(len(legs)):
                 legs[at].ideal = legs[at].x
-    summary.forced = forced
-    if round_legs(problem, joint, desk, NOTHING_FITS) == NOTHING_FITS:
-        return problem, joint, False
+    summary.forced, summary.drawdown, attempt = forced, room, NOTHING_FITS
+    while True:
+        attempt = round_legs(problem, joint, desk, attempt)
+        if attempt == NOTHING_FITS:
+            return problem, joint, False
+        if forced or hopeless or _room(problem, joint) >= -LIMIT_TOLERANCE:
+            break
     if summary.doubtful:
-        rounded = mean_utility(
-            joint.events, joint.states, joint.couplings, _LOG, 1.0, WEALTH_EPSILON
-        )[0]
+        rounded = _worth(problem, joint, hopeless)
         _scale(problem, joint, 0.0)
-        idle = mean_utility(joint.events, joint.states, joint.couplings, _LOG, 1.0, WEALTH_EPSILON)[
-            0
-        ]
+        idle = _worth(problem, joint, hopeless)
         for at in range(len(legs)):
             offer = desk.offers[legs[at].offer]
             offer.quantity *= rounded >= idle
             legs[at].x = offer.quantity / legs[at].units
     return problem, joint, True
+
+
+@compiled
+def _room(problem: Problem, joint: Joint) -> float:
+    """Return the room that x leaves in the limit on drawdown."""
+    if problem.aims[0].power == 0:
+        return np.inf
+    _scale(problem, joint, 1.0)
+    return drawdown_room(problem, joint)[0]
+
+
+@compiled
+def _worth(problem: Problem, joint: Joint, hopeless: bool) -> float:
+    """Return the growth at x. If the limit on drawdown is out of reach, safety is the aim."""
+    room = _room(problem, joint)
+    if hopeless or room < -LIMIT_TOLERANCE:
+        return room if hopeless else -np.inf
+    nodes = problem.aims[0].log_nodes[:]
+    return mean_utility(joint.events, joint.states, joint.couplings, nodes, 1.0, WEALTH_EPSILON)[0]
+
+
+@compiled
+def _best(problem: Problem, joint: Joint) -> float:
+    """Find the most growth within the limit on drawdown, or else the safest x. Return the gap.
+
+    The room rises with the caution, so look for the caution that leaves next to none.
+    """
+    aims, summary = problem.aims[0], problem.summary[0]
+    # For small bets, a caution c divides the stakes by 1 + c × this, and leaves a room that is a
+    # straight line in c once it is multiplied by the square of that.
+    shrink = max((aims.power + 1) * aims.kelly - 1, 0.0)
+    caution = low = last = last_miss = 0.0
+    high = np.inf
+    for trial in range(_MOST_CAUTIONS):
+        summary.caution = caution
+        gap = _climb(problem, joint, GAP * max(1 - caution, 0.01))
+        summary.drawdown = _room(problem, joint)
+        room = summary.drawdown / aims.kelly
+        if gap > WORST_GAP or summary.forced or (trial == 0 and room >= 0):
+            return gap
+        if caution == 1 and room < WORST_GAP:
+            return gap
+        wanted = GAP * (1 - caution) / max(caution, 0.1)
+        if trial > 0 and 0 <= room <= wanted:
+            return (gap + caution * room) / (1 - caution)
+        low, high = (caution, high) if room < 0 else (low, caution)
+        miss, guess = (room - wanted / 2) * (1 + caution * shrink) ** 2, 0.5 - 0.5 / max(shrink, 2)
+        if trial > 0:
+            guess = caution - miss * (caution - last) / (miss - last_miss)
+        if not low < guess < high or trial % 8 == 7:
+            guess = (low + high) / 2
+        last, last_miss, caution = caution, miss, min(guess, 1.0)
+        if trial == 0:
+            _scale(problem, joint, 1 / (1 + caution * shrink))
+    return np.inf
 
 
 @compiled

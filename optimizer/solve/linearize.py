@@ -52,13 +52,15 @@ def linearize(
     blocks = groups[event.last_group - 1].last_block - first_block
     at_risk, floored = limits[RISK].members > 0, limits[LOSS].members > 0
     net = problem.aims[0].growth  # Variance is that of the profit before commission.
+    relief = problem.summary[0].marginal_room
     event.width, event.height = count + (1 + blocks if at_risk else int(floored)), 0
     for at in range(event.width):
         each = work.variables[event.first_variable + at]
         each.lower, each.upper, each.cost, each.ridge = 0.0, 1e3, 0.0, 0.0
         if at < count:
-            each.start, each.upper = legs[event.first_leg + at].x, legs[event.first_leg + at].upper
-            each.cost = 0.0 if net else problem.aims[0].reward * legs[event.first_leg + at].carry
+            leg = legs[event.first_leg + at]
+            each.start, each.upper = leg.x, leg.upper
+            each.cost = -relief * leg.one_off if net else problem.aims[0].reward * leg.carry
         elif at == count:  # The event's worst loss, which may be a gain.
             each.start = -event.lowest if floored else 0.0
             each.lower, each.upper = each.start - floored, each.start + floored

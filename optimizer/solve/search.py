@@ -10,9 +10,10 @@ import numpy as np
 from bets.arrays import Floats, Ints
 from bets.compiled import Records, compiled, shared
 from bets.optimizer.events.joint import Joint, add_up
-from bets.optimizer.events.laplace import COUPLINGS, mean_utility, quadrature
+from bets.optimizer.events.laplace import COUPLINGS, mean_utility
 from bets.optimizer.program.problem import (
     CASH,
+    LOSS,
     NO_LIMIT,
     RISK,
     TOTAL,
@@ -20,6 +21,7 @@ from bets.optimizer.program.problem import (
     Problem,
     evaluate,
 )
+from bets.optimizer.solve.drawdown import mix_in_room
 from bets.optimizer.solve.linearize import keep_multipliers, linearize
 from bets.optimizer.solve.quadratic import TERM, VARIABLE, Work
 from bets.optimizer.solve.step import SUM, find_prices
@@ -34,7 +36,6 @@ FIRST_BLUR, BLUR_RATIO = 0.1, 10.0
 """Many bets can end a hair from ruin, since all of them losing is so unlikely, and there the log
 bends too sharply to steer by. So it is blurred below this wealth, and sharpened only as needed.
 What the blur could hide is added to the gap."""
-_LOG = quadrature()
 _LAST_BLUR = 2e-6
 _MOST_STEPS = 150
 _VALUE_NOISE = 1e-8
@@ -47,7 +48,7 @@ def search(problem: Problem, joint: Joint, easing: int, wanted: float) -> float:
     If `easing` is a limit, the aim is instead to use as little of it as possible.
     """
     limits, growth = problem.limits, problem.aims[0].growth and easing == NO_LIMIT
-    spanning = CASH
+    spanning, nodes, caution = CASH, problem.aims[0].log_nodes[:], problem.summary[0].caution
     while spanning < len(limits) and limits[spanning].kind == CASH:
         spanning += 1
     variables, terms, cells, widest = _lay_out(problem, joint, spanning, easing)
@@ -64,7 +65,7 @@ def search(problem: Problem, joint: Joint, easing: int, wanted: float) -> float:
     sums, room = np.zeros(most, SUM), np.zeros(most * (most + widest))
     active, last = np.zeros(most, np.int64), np.zeros(len(problem.legs))
     moved, blur, length, stalled = 1.0, FIRST_BLUR, 0.0, 0
-    value = excess = 0.0
+    value = excess = problem.summary[0].marginal_room = 0.0
     gap = best = np.inf
     for step in range(_MOST_STEPS):
         # Move as far along the step as pays. The first time round there is none.
@@ -75,10 +76,13 @@ def search(problem: Problem, joint: Joint, easing: int, wanted: float) -> float:
                 value = _mean_variance(problem, joint, easing == NO_LIMIT)
             else:
                 value, excess, couplings = mean_utility(
-                    joint.events, joint.states, joint.couplings, _LOG, 1.0, blur
+                    joint.events, joint.states, joint.couplings, nodes, 1.0, blur
                 )
+                if caution > 0:
+                    value, couplings = mix_in_room(problem, joint, value, couplings)
+                    excess *= 1 - caution
                 # From no trade the couplings hardly matter, and a step is far cheaper without.
-                couplings *= step > 0 and len(joint.events) > 1
+                couplings *= (step > 0 or caution > 0) and len(joint.events) > 1
             if length < 1e-6 or (value > least and (poorest > -blur / 100 or not growth)):
                 break
             length /= 2
@@ -132,7 +136,7 @@ def _lay_out(
             joint.states[at].loss_price = 0.0
         if event.legs > 0:
             states = event.last_state - event.first_state
-            height = spanning + COUPLINGS + states * (1 + (problem.aims[0].max_loss < np.inf))
+            height = spanning + COUPLINGS + states * (1 + (problem.limits[LOSS].room < np.inf))
             for at in range(first.first_row, last.last_row):
                 row = problem.rows[at]
                 height += (row.owner >= 0 or row.block >= 0) + (row.better >= 0)

@@ -11,6 +11,7 @@ from scipy.stats import binom
 from textbook import CASH, Statement, random_case
 
 import bets
+from bets.optimizer import sizing
 from bets.optimizer.solve import cvar_listed as tails
 from bets.optimizer.solve import newton
 
@@ -71,8 +72,22 @@ def test_drawdown_limit(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+def test_the_kernel_keeps_a_drawdown_limit_by_itself(seed, monkeypatch):
+    monkeypatch.delattr(sizing, "size_generally")
+    plain, inputs = set_up(seed, listed=True, holdings=seed % 2)
+    limit = plain.drawdown(0.2, 0.1)
+    best = plain.best(plain.growth(0.6), plain.at_risk() <= 0.6, limit)
+    plan = bets.optimize(**inputs, kelly=0.6, max_drawdown=0.2)
+    plain.place(plan.orders)
+    assert plain.growth(0.6).value == pytest.approx(best, abs=1e-6)
+    assert limit.violation() < 1e-8 and plan.optimality_gap < 1e-7
+    assert "--max-drawdown" in plan.limits["limit"]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_the_sparse_steps_of_long_lists(seed, monkeypatch):
     monkeypatch.setattr(newton, "_MOST_DENSE", 0)
+    monkeypatch.setattr(sizing, "solve_small", lambda *_: (None, None, False))
     plain, inputs = set_up(seed, listed=True, holdings=False)
     for options, limits in ({}, []), ({"max_drawdown": 0.3}, [plain.drawdown(0.3, 0.1)]):
         best = plain.best(plain.growth(0.8), plain.at_risk() <= 0.8, *limits)

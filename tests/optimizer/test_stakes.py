@@ -292,9 +292,13 @@ def test_a_holding_past_a_total_stays_but_is_not_churned():
     assert any("already past --max-total-stake" in note for note in result.notes)
 
 
-def test_the_spread_on_a_small_holding_does_not_defeat_a_drawdown_limit():
+@pytest.mark.parametrize("units", [10, 10_000])
+def test_the_spread_on_a_holding_does_not_defeat_a_drawdown_limit(units):
+    # Held again and again, it would lose any share of wealth in the end. Sold, it loses once.
     quote = {"probability": 0.495, "yes_ask": 0.51, "yes_bid": 0.49}
-    assert stakes(plan(quote, held=[("c0", "yes", 10, 0.5)], max_drawdown=0.5)) == []
+    result = plan(quote, held=[("c0", "yes", units, 0.5)], max_drawdown=0.5)
+    assert stakes(result, "action", "quantity") == [("sell", units)]
+    assert not any("break --max-drawdown" in note for note in result.notes)
 
 
 def test_a_drawdown_limit_that_binds_is_named():
