@@ -15,7 +15,14 @@ from bets.optimizer.events.model import Draws, Part
 from bets.optimizer.goal import Goal
 from bets.optimizer.program.binding import binding
 from bets.optimizer.program.build import Program, make_program
-from bets.optimizer.program.floor import broken, keeping_floor, overrun, safest
+from bets.optimizer.program.floor import (
+    broken,
+    expecting,
+    keeping_floor,
+    overrun,
+    pulled_back,
+    safest,
+)
 from bets.optimizer.program.linear import ROUNDING_ERROR, Region
 from bets.optimizer.program.payoffs import make_problem
 from bets.optimizer.program.problem import LOSS, RISK, Problem, aims_of
@@ -144,7 +151,7 @@ def _tightened(program: Program, share: float) -> Program:
 
 def _ideal(program: Program, goal: Goal, guesses: list[Floats]) -> tuple[Floats, float, bool]:
     """Return the best unrounded trades, their gap, and whether they can only cut a broken limit."""
-    idle, legs = program.idle, len(program.legs)
+    idle, legs, guesses = program.idle, len(program.legs), guesses.copy()
     limit = broken(program, idle)
     floors = drawdown_floors(program, goal) if len(program.problem.holds) else []
     if limit is not None or lowest(floors, idle) <= MIN_START_VALUE:
@@ -156,11 +163,17 @@ def _ideal(program: Program, goal: Goal, guesses: list[Floats]) -> tuple[Floats,
         # The least trade that will do may stop at ruin's edge, so start half-way past it.
         over = max(overrun(program, limit or RISK, idle), 0.0)
         guesses = [*guesses, least[:legs] * (1 + over / (over + spare)) / 2, least[:legs]]
-    method: Callable[[Program], Solution] = partial(solve_mean_variance, goal=goal)
-    if goal.objective != "mean-variance":
-        solve = solve_cvar if goal.objective == "cvar" else solve_kelly
-        method = partial(solve, goal=goal, guesses=guesses)
-    limited, solution = keeping_floor(program.limited(), method, lambda found: [found.x])
+
+    def method(each: Program) -> Solution:
+        if goal.objective == "mean-variance":
+            return solve_mean_variance(each, goal)
+        found = (solve_cvar if goal.objective == "cvar" else solve_kelly)(each, goal, guesses)
+        # If it falls through the floor, the next search starts from as much of it as does not.
+        guesses.insert(0, pulled_back(program, found.x)[:legs])
+        return found
+
+    limited = expecting(program.limited(), guesses[0]) if guesses else program.limited()
+    limited, solution = keeping_floor(limited, method, lambda found: [found.x])
     return tidy(limited, solution.x), solution.gap, False
 
 

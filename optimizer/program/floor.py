@@ -15,8 +15,10 @@ from bets.optimizer.solve.search import FEASIBILITY_TOLERANCE
 
 Answer = TypeVar("Answer")
 _BATCH = 60  # Scenarios that become rows at once.
+_SORTED = 2_000  # The worst scenarios, among which repeats are dropped.
 _SPEND_PENALTY = 1e-7  # Of equally safe trades, it picks the smallest.
 _FALLEN = 1e-10
+_NEAR_FLOOR = 0.3  # Of the limit on loss.
 
 
 def best_within(program: Program, gains: Floats) -> Floats:
@@ -79,6 +81,23 @@ def keeping_floor(
         program = program.cut(*cuts)
 
 
+def expecting(program: Program, x: Floats) -> Program:
+    """Return the program with rows for the worst scenarios at x, if an answer near it may fall."""
+    room = program.problem.limits["room"][LOSS]
+    if not program.large or room == np.inf:
+        return program
+    x = program.region.complete(x[: len(program.legs)])
+    near = overrun(program, LOSS, x) > -_NEAR_FLOOR * room
+    return program.cut(*_cuts(program, [x])) if near else program
+
+
+def pulled_back(program: Program, x: Floats) -> Floats:
+    """Return as much of some trades as keeps the floor, given that no trade keeps it."""
+    over = overrun(program, LOSS, x)
+    spare = -overrun(program, LOSS, program.idle) if over > 0 else 0.0
+    return x * spare / (spare + over) if spare > 0 else x
+
+
 def _cuts(program: Program, points: list[Floats]) -> Iterator[Piece]:
     """Yield rows for the scenarios of each large event that fall furthest through its floor."""
     floors = program.floors[len(program.floors) - len(program.large) :]
@@ -86,6 +105,8 @@ def _cuts(program: Program, points: list[Floats]) -> Iterator[Piece]:
         own = slice(start, start + len(scenarios.place))
         below = np.max([-scenarios.worth(program.exposure(x)[own]) - x[floor] for x in points], 0)
         worst = np.flatnonzero(below > _FALLEN)
+        if len(worst) > _SORTED:
+            worst = worst[np.argpartition(-below[worst], _SORTED)[:_SORTED]]
         worst = worst[np.unique(-below[worst], return_index=True)[1][:_BATCH]]
         if len(worst):
             paid = scenarios.rows(np.arange(len(scenarios.place)), worst)

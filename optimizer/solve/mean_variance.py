@@ -14,7 +14,7 @@ from bets.optimizer.events.joint import Joint
 from bets.optimizer.events.worlds import LowRank
 from bets.optimizer.goal import Goal
 from bets.optimizer.program.build import Program
-from bets.optimizer.program.floor import best_within, first_point
+from bets.optimizer.program.floor import best_within, broken, expecting, first_point, keeping_floor
 from bets.optimizer.program.linear import ROUNDING_ERROR
 from bets.optimizer.program.problem import NO_LIMIT
 from bets.optimizer.program.targets import reaching, target_gain
@@ -123,7 +123,22 @@ def variance_frontier(program: Program, points: int, also: Floats) -> list[Float
     Each point starts from its neighbour, which makes a sweep several times faster than cvxpy's.
     """
     variance, gains = Variance(program), program.gains()
-    safest, x = variance.least(program, first_point(program)).x, best_within(program, gains)
+    legs = len(program.legs)
+
+    def least(each: Program, start: Floats, duals: Floats | None, gap: float) -> Solution:
+        """Each point has its own rows for the floor, since few of its neighbours' serve it."""
+
+        def solve(cut: Program) -> Solution:
+            rows, more = len(each.region.rows.bound), len(cut.region.rows.bound)
+            hint = None if duals is None else np.pad(duals[:rows], (0, more - rows))
+            return variance.least(cut, cut.region.complete(start[:legs]), hint, gap)
+
+        return keeping_floor(expecting(each, start), solve, lambda found: [found.x])[1]
+
+    x = keeping_floor(program, lambda each: best_within(each, gains), lambda x: [x])[1]
+    # A start must keep the floor in every scenario, which holdings may not.
+    start = first_point(program)
+    safest = least(program, start if broken(program, start) is None else x, None, _EXACT).x
     low, high = float(gains @ safest), float(gains @ x)
     if high - low < 1e-9:
         return [safest] * (1 + len(also))
@@ -132,10 +147,8 @@ def variance_frontier(program: Program, points: int, also: Floats) -> list[Float
     found, duals, before = [x] * len(targets), None, x
     for at in np.argsort(-targets):
         each, gap = reaching(program, targets[at]), max(_POINT_GAP * variance.at(x)[0], _EXACT)
-        before, (x, _, duals) = (
-            x,
-            variance.least(each, _onwards(each, before, x, targets[at]), duals, gap),
-        )
+        start, before = _onwards(each, before, x, targets[at]), x
+        x, _, duals = least(each, start, duals, gap)
         found[at] = x
     return [safest, *found]
 
@@ -146,7 +159,7 @@ def _onwards(program: Program, before: Floats, x: Floats, target: float) -> Floa
     if (fall := gains @ (before - x)) > ROUNDING_ERROR:
         ahead = x + (x - before) * (gains @ x - target) / fall
         ahead = region.complete(ahead.clip(region.lower, region.upper)[: len(program.legs)])
-        if region.slack(ahead).min() >= -ROUNDING_ERROR:
+        if region.slack(ahead).min() >= -ROUNDING_ERROR and broken(program, ahead) is None:
             return ahead
     return x
 

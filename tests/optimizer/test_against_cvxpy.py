@@ -12,6 +12,7 @@ from textbook import CASH, Statement, random_case
 
 import bets
 from bets.optimizer import sizing
+from bets.optimizer.program import floor
 from bets.optimizer.solve import cvar_listed as tails
 from bets.optimizer.solve import newton
 
@@ -124,6 +125,18 @@ def test_floor_on_the_worst_case(seed):
     plain.place(plan.orders)
     assert plain.growth(1).value == pytest.approx(best, abs=1e-6)
     assert plan.worst_case >= -0.08 * plain.wealth - 1e-6
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_frontier_keeps_the_floor(seed, monkeypatch):
+    monkeypatch.setattr(floor, "_BATCH", 3)
+    plain, inputs = set_up(seed, {"profit_fee": 0.1}, listed=False)
+    curve = bets.frontier(**inputs, max_loss=0.08, points=4).frontier / plain.wealth
+    limit = plain.profit() >= -0.08
+    assert curve["expected_profit"][-1] == pytest.approx(plain.best(plain.mean(), limit), abs=1e-8)
+    for mean, least in curve.select("expected_profit", "stdev").rows()[1:-1]:
+        best = -plain.best(-plain.stdev(), plain.mean() >= mean, limit)
+        assert least == pytest.approx(best, abs=2e-6)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
