@@ -4,6 +4,7 @@ import math
 import tomllib
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,14 @@ from bets.data.reading import Reading
 from bets.errors import InputError
 from bets.keywords import Keyword, Option, keywords_in
 from bets.options import ReadingOptions, flag
+
+_TEXT = Keyword("", str, Option("", expects="text in quotes"))
+
+
+@lru_cache(64)
+def _number(low: float | None, high: float | None) -> Keyword:
+    """Return the check for a number. Making one takes far longer than using it."""
+    return Keyword("", float, Option("", ge=low, le=high))
 
 
 class Settings:
@@ -45,14 +54,12 @@ class Settings:
         self, key: str, default: float | None = None, low: float = -math.inf, high: float = math.inf
     ) -> float:
         """Return a finite number from `low` to `high`."""
-        most = high if high < math.inf else None
-        limits = Option("", ge=low if low > -math.inf else None, le=most)
-        return float(self._checked(Keyword(key, float, limits), self.value(key, default)))
+        limits = low if low > -math.inf else None, high if high < math.inf else None
+        return float(self._checked(key, _number(*limits), self.value(key, default)))
 
     def text(self, key: str, default: str | None = None) -> str:
         """Return some text."""
-        quoted = Option("", expects="text in quotes")
-        return str(self._checked(Keyword(key, str, quoted), self.value(key, default)))
+        return str(self._checked(key, _TEXT, self.value(key, default)))
 
     def choice(self, key: str, choices: Collection[str], default: str | None = None) -> str:
         """Return one of the choices."""
@@ -74,18 +81,18 @@ class Settings:
         """Return the settings that say how to read the model's tables."""
         declared = keywords_in(ReadingOptions)
         given = {
-            key: self._checked(declared[key], value)
+            key: self._checked(key, declared[key], value)
             for key, value in self._values.items()
             if key in declared
         }
         self._read_quietly.update(given)
         return Reading(**given)
 
-    def _checked(self, keyword: Keyword, value: Any) -> Any:
+    def _checked(self, key: str, keyword: Keyword, value: Any) -> Any:
         try:
             return keyword.parse(value)
         except ValueError:
-            raise self.error(keyword.name, f"must be {keyword.expected()}") from None
+            raise self.error(key, f"must be {keyword.expected()}") from None
 
     def error(self, key: str, cause: str) -> InputError:
         """Return the error for one setting."""

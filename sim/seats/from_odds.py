@@ -100,7 +100,7 @@ class SeatOdds:
         for party, chance in enumerate(self.chances.T):
             seats = np.flatnonzero((chance > 0) & (party < last))
             given_free = np.minimum(chance[seats] / left[seats, party], 1 - 1e-16)
-            threshold = [NormalDist().inv_cdf(each) for each in given_free]
+            threshold = [*map(NormalDist().inv_cdf, given_free.tolist())]
             turns.append((party, seats, np.array(threshold, dtype=np.float32)))
         return last.astype(np.uint8), [turn for turn in turns if len(turn[1])]
 
@@ -148,7 +148,7 @@ def _check(table: Table) -> None:
     cause = "is listed twice for this seat: if it has two candidates, add a `candidate` column"
     require(table, "party", entry.is_first_distinct(), cause)
     for name in ("state", "held_by"):
-        if name in columns:
+        if name in columns and table.frame[name].count():
             same = pl.col(name) == pl.col(name).drop_nulls().first().over("seat")
             require(table, name, same, "differs from an earlier row for this seat")
 
@@ -160,33 +160,31 @@ def _chances(
     frame = table.frame
     price = 1 / frame["odds"].to_numpy()
     books = fair_prices(np.full(len(price), np.nan), price, seat, max_margin=correction.max_margin)
-    frame = frame.with_columns(
-        holder=pl.col("held_by").drop_nulls().first().over("seat"),
-        status=books.status[seat],
-        total=np.bincount(seat, np.nan_to_num(books.price))[seat],
-        chance=np.nan_to_num(correction.probabilities(books)),
-    )
-    free = pl.col("holder").is_null()
-    for row in frame.filter(free, pl.col("status") != USABLE).head(1).iter_rows(named=True):
+    held, party_name = frame["held_by"].is_not_null().to_numpy(), frame["party"]
+    holder_row = np.full(seat.max() + 1, -1)
+    holder_row[seat[held]] = np.flatnonzero(held)
+    free = holder_row[seat] < 0
+    for row in np.flatnonzero(free & (books.status[seat] != USABLE))[:1].tolist():
+        total = np.nansum(price[seat == seat[row]])
+        cause = _CAUSES[books.status[seat[row]]].format(seat=frame["seat"][row], total=total)
         advice = ": mend its odds, or name its winner in a `held_by` column"
-        raise bad_cell(
-            table.source, row["row"], "odds", _CAUSES[row["status"]].format_map(row) + advice
-        )
-    frame = frame.with_columns(
-        party=pl.coalesce("holder", "party"), chance=pl.when(free).then("chance").otherwise(1.0)
-    )
-    party, first = numbered(frame, ["party"])
+        raise bad_cell(table.source, frame["row"][row], "odds", cause + advice)
+    if held.any():
+        party_name = party_name.zip_with(pl.Series(free), frame["held_by"][holder_row[seat]])
+    party, first = numbered(party_name.to_frame(), ["party"])
     check_parties(len(first))
     chances = np.zeros((seat.max() + 1, len(first)))
-    np.add.at(chances, (seat, party), frame["chance"].to_numpy())
+    np.add.at(
+        chances, (seat, party), np.where(free, np.fmax(correction.probabilities(books), 0), 1)
+    )
     chances /= chances.sum(axis=1, keepdims=True)
     order = np.argsort(chances.sum(axis=0), kind="stable")
     notes = []
-    if blank := frame.filter(free, pl.col("odds").is_null()).height:
+    if blank := np.count_nonzero(free & np.isnan(price)):
         notes.append(f"No chance is given to {counted(blank, 'candidate')} with no price.")
-    if held := frame.filter(~free)["seat"].n_unique():
-        notes.append(f"The winner is taken as known in {counted(held, 'seat')}.")
-    return frame["party"].gather(first[order]).to_list(), chances[:, order], notes
+    if known := np.count_nonzero(holder_row >= 0):
+        notes.append(f"The winner is taken as known in {counted(known, 'seat')}.")
+    return party_name.gather(first[order]).to_list(), chances[:, order], notes
 
 
 def _dependence(national: float, state: float) -> str:
