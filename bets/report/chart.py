@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import isfinite
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from bets.report.names import cut, labels
@@ -36,7 +36,8 @@ OWN_NAME = "%{fullData.name}"
 NAMED = f"%{{hovertext}}<br>{OWN_NAME} %{{x}}<extra></extra>"
 """What pointing at a mark beside a `names_axis` shows."""
 # Plotly reads tags and %{fields} in any text, and a notebook reads dollars as TeX.
-_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "$": "&#36;", "{": "&#123;"})
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "$": "&#36;", "{": "&#123;"}
+_SPECIAL = re.compile(f"[{''.join(_ENTITIES)}]")
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class Chart:
             "yaxis": self.y,
             "shapes": list(self.shapes),
             "height": self.height,
-            "margin": {"l": 10, "r": 16, "t": 12, "b": 10},
+            "margin": self._margin(),
             "font": {"family": "system-ui, sans-serif", "size": 12, "color": INK},
             "plot_bgcolor": "white",
             "hovermode": "closest",
@@ -84,13 +85,19 @@ class Chart:
             "barmode": "relative",
             "showlegend": True,
             "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom"}
-            | {"maxheight": 0.6},
+            | {"maxheight": 0.6, "tracegroupgap": 0},
         }
+
+    def _margin(self) -> dict[str, int]:
+        """Leave room for the axes. Plotly widens a tight margin, but then draws it all again."""
+        left = 80 if self.y["hoverformat"] == MONEY else 74
+        below = 66 if self.x.get("type") == "date" else 52
+        return {"l": 10 if "ticktext" in self.y else left, "r": 16, "t": 12, "b": below}
 
 
 def text(words: str) -> str:
     """Return a user's text so that Plotly shows it as text."""
-    return words.translate(_ENTITIES)
+    return _SPECIAL.sub(lambda found: _ENTITIES[found[0]], words)
 
 
 def whole(words: str, width: int = 36) -> str:
@@ -135,11 +142,13 @@ def rows_height(rows: int, each: int = 24) -> int:
 def values(cells: pl.Series) -> list[Any]:
     """Return a column in JSON's types, with no more digits than a chart can show."""
     if cells.dtype.is_temporal():
-        return cells.dt.to_string("%Y-%m-%d %H:%M:%S").to_list()
+        return cells.dt.to_string("%F %T").to_list()
     if cells.dtype.is_float():
-        return [
-            each if each is None or isfinite(each) else None for each in cells.round(6).to_list()
-        ]
+        numbers = cells.to_numpy().astype(float).round(6)
+        written: list[Any] = numbers.tolist()
+        for blank in np.flatnonzero(~np.isfinite(numbers)):
+            written[blank] = None
+        return written
     return [whole(each) if isinstance(each, str) else each for each in cells.to_list()]
 
 

@@ -6,7 +6,7 @@ const answer = document.querySelector("#answer");
 const touch = matchMedia("(pointer: coarse)").matches;
 // Plotly's own buttons cover the legend on a phone, and one of them uploads the chart.
 const config = { responsive: true, displayModeBar: false };
-const LEGEND_ROW = 20;
+const [LEGEND_ROW, LEGEND_PADDING] = [20, 13];
 
 function draw(frame) {
   const { data, layout } = figures[frames.indexOf(frame)];
@@ -16,11 +16,15 @@ function draw(frame) {
   const shown = data.filter((trace) => !trace.meta || trace.meta.includes(view));
   // A legend of many rows makes the chart taller, and does not squeeze it.
   const names = shown.filter((trace) => trace.showlegend).map((trace) => trace.name.length);
-  const across = Math.max(1, Math.floor(plot.clientWidth / (50 + 7 * Math.max(0, ...names))));
-  const height = layout.height + LEGEND_ROW * Math.max(0, Math.ceil(names.length / across) - 1);
+  const width = plot.clientWidth - layout.margin.l - layout.margin.r;
+  const across = Math.max(1, Math.floor(width / (50 + 7 * Math.max(0, ...names))));
+  const rows = Math.ceil(names.length / across);
+  const height = layout.height + LEGEND_ROW * Math.max(0, rows - 1);
+  // With room left for the legend from the start, Plotly need not draw the chart twice.
+  const margin = { ...layout.margin, t: layout.margin.t + (rows && LEGEND_PADDING + LEGEND_ROW * rows) };
   plot.style.height = `${height}px`;
   // On a phone, a drag must scroll the page and not zoom the chart.
-  Plotly.react(plot, shown, { ...structuredClone(layout), height, dragmode: !touch && "zoom" }, config);
+  Plotly.react(plot, shown, { ...structuredClone(layout), height, margin, dragmode: !touch && "zoom" }, config);
   frame.querySelector("[data-reset]").hidden = true;
 }
 
