@@ -1,6 +1,5 @@
 """A report as one file of HTML that opens offline."""
 
-import json
 import re
 import zlib
 from base64 import b64encode
@@ -14,6 +13,7 @@ from typing import Any
 import polars as pl
 from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
+from pydantic_core import to_json
 
 from bets.data.export import guarded
 from bets.records import Result
@@ -58,11 +58,11 @@ def render(run: Run, result: Result, page: Page) -> Iterator[bytes]:
     )
     yield html.encode(errors="replace")
     for at, store in enumerate(stores):
-        yield f'<script type="application/json" id="rows-{at}">{_json(store)}</script>\n'.encode()
+        yield b'<script type="application/json" id="rows-%d">%b</script>\n' % (at, _json(store))
     figures = [{"data": chart.data(), "layout": chart.layout()} for chart in charts]
     own = [(_HERE / name).read_bytes() for name in ("table.js", "page.js")]
     plotly = [_plotly()] if charts else []
-    for script in (*plotly, f"const figures = {_json(figures)};".encode(), *own):
+    for script in (*plotly, b"const figures = %b;" % _json(figures), *own):
         yield from (b"<script>", script, b"</script>\n")
     yield b"</body>\n</html>\n"
 
@@ -139,9 +139,9 @@ def _text_style(longest: int) -> str:
     return "short" if longest <= 16 else "text" if longest <= 40 else "long-text"
 
 
-def _json(value: Any) -> str:
+def _json(value: Any) -> bytes:
     """With no "<" in it, no name can close the script that holds it."""
-    return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
+    return to_json(value).replace(b"<", b"\\u003c")
 
 
 @cache

@@ -59,10 +59,10 @@ def _written(cells: pl.Series, column: Column) -> list[str]:
         seen = cells.unique()
         texts = seen.dt.to_string("%Y-%m-%d %H:%M")
         cells = cells.replace_strict(seen, texts, return_dtype=pl.String)
-    values = cells.to_list()
     if isinstance(cells.dtype, pl.String) and not column.write:
-        return [column.blank if value is None else value for value in values]
+        return (cells.fill_null(column.blank) if cells.has_nulls() else cells).to_list()
+    values = cells.to_list()
     if cells.dtype.is_nested():
         return [cell(value, column) for value in values]
     written = {value: cell(value, column) for value in set(values)}  # Long columns repeat a lot.
-    return [written[value] for value in values]
+    return [*map(written.__getitem__, values)]

@@ -28,8 +28,8 @@ def units(value: float) -> str:
 def full_name(row: Mapping[str, Any], key: str = "contract") -> str:
     """Name a row's contract with its market. A pair's `key` is first or second."""
     contract, market = row[key], row.get("market" if key == "contract" else f"{key}_market")
-    named = market in (None, contract) or contract.startswith(
-        tuple(market + each for each in _AFTER_MARKET)
+    named = market in (None, contract) or (
+        contract.startswith(market) and contract.startswith(_AFTER_MARKET, len(market))
     )
     return str(contract) if named else f"{market}{JOINT}{contract}"
 
