@@ -38,6 +38,13 @@ TERMS = {
     "Sampling error": "How far a chance may be off because only so many scenarios were drawn.",
     "Tipping point": "The chance that this region is the one that decides the election.",
     "House effect": "How far a pollster leans towards the first side, against the others.",
+    "Plain mean": "The mean of the last 30 days' polls, or the newest, with no adjustment.",
+    "On polls": "The average's share of the forecast. The regression has the rest.",
+    "Shrunk": "Its error against others in the same races, moved towards 0 if those were few.",
+    "Lean": "Its mean miss towards the first side, shrunk in the same way.",
+    "Standard error": "How far an estimate may be off by chance.",
+    "Clustered": "The standard error if the rows of a group miss together. Trust this one.",
+    "Fold": "A run of markets that is left out of a fit, and then used to test it.",
 }
 _BY_CASE = {term.lower(): term for term in TERMS}
 _ANY = re.compile(rf"\b({'|'.join(sorted(_BY_CASE, key=len, reverse=True))})\b")

@@ -49,7 +49,10 @@ def show_fit(result: Bias, screen: Screen) -> None:
         "brier": Column("Brier", "{:.4f}".format),
         "log_loss": Column("Log loss", "{:.4f}".format),
     }
-    title = f"Fitted to all {result.markets:,} markets, scored on those left out (lower is better)"
-    screen.table(title, result.held_out, columns)
+    screen.say(
+        f"Each value is fitted to all {result.markets:,} markets. Above 1, long shots won less "
+        "often than their prices said. The scores come from fits that left out the markets scored."
+    )
+    screen.table("Corrections (lower scores are better)", result.held_out, columns)
     fold = {"fold": Column("Fold", str), "markets": Column("Markets", "{:,}".format)}
     screen.table("Each fold in time order, fitted to the others", result.folds, fold | columns)

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from bets.report.table import known
 from bets.report.text import Screen
 from bets.report.words import Column, number, percent
 from bets.sim.polls.average import Average
@@ -31,7 +32,6 @@ def show_ratings(result: Ratings, screen: Screen) -> None:
 
 
 def show_average(result: Average, screen: Screen) -> None:
-
     regions = result.regions.sort(pl.col("mean").abs(), maintain_order=True)
     name, mean, deviation = regions.select("region", "mean", "deviation").row(0)
     lead = f"{mean:+.1f} points, give or take {deviation:.1f}"
@@ -44,16 +44,16 @@ def show_average(result: Average, screen: Screen) -> None:
     )
     columns = {
         "region": Column("Region"),
+        "mean": Column("Forecast", _signed),
+        "deviation": Column("Deviation", _tenths),
         "polls": Column("Polls", number),
-        "plain_mean": Column("Plain", _signed),
+        "plain_mean": Column("Plain mean", _signed),
         "average": Column("Average", _signed),
         "regression": Column("Regression", _signed),
         "polls_weight": Column("On polls", lambda share: percent(share, 0)),
-        "mean": Column("Forecast", _signed),
-        "deviation": Column("Deviation", _tenths),
     }
-    columns = {name: column for name, column in columns.items() if name in regions.columns}
-    screen.table("The first side's lead in points, closest first", regions, columns, most=20)
+    title = "The first side's lead in points, closest first"
+    screen.table(title, regions, known(regions, columns), most=20, file="regions")
     columns = {
         "pollster": Column("Pollster"),
         "polls": Column("Polls", number),
@@ -79,18 +79,17 @@ def show_regression(result: Regression, screen: Screen) -> None:
         f"A row's error is {figure(result.in_sample_error)} in sample and {outside} out of sample, "
         f"in the units of {result.target}."
     )
-    columns = {
-        "term": Column("Term"),
-        "estimate": Column("Estimate", figure),
-        "standard_error": Column("Standard error", figure),
-        "clustered_error": Column("Clustered by group", figure),
-    }
-    terms = result.coefficients
-    screen.table("Coefficients", terms, {n: c for n, c in columns.items() if n in terms.columns})
     if len(forecasts) > 4:
         columns = {
             "region": Column("Region"),
             "forecast": Column("Forecast", figure),
             "rows": Column("Rows", number),
         }
-        screen.table("Forecasts", result.forecasts, columns, most=20)
+        screen.table("Forecasts", result.forecasts, columns, most=20, file="forecasts")
+    columns = {
+        "term": Column("Term"),
+        "estimate": Column("Estimate", figure),
+        "standard_error": Column("Standard error", figure),
+        "clustered_error": Column("Clustered by group", figure),
+    }
+    screen.table("Coefficients", result.coefficients, known(result.coefficients, columns))

@@ -12,7 +12,6 @@ from bets.sim.implied import counted
 
 
 def show(result: Score, screen: Screen) -> None:
-
     score, signed = "{:.4f}".format, "{:+.4f}".format
     name, markets = {"name": Column("Name")}, {"markets": Column("Markets", count)}
     names = result.models["name"].to_list()

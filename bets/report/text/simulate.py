@@ -8,7 +8,6 @@ from bets.sim.simulation import Simulation
 
 
 def show(result: Simulation, screen: Screen) -> None:
-
     outcome, chance = result.chances.select("outcome", "probability").row(0)
     screen.answer(f"{result.name}: {outcome} in {percent(chance)} of {result.sims:,} scenarios.")
     screen.table(
