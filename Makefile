@@ -17,8 +17,8 @@ lint: .venv/dev.done
 
 wheel: .venv/dev.done
 	rm -rf dist
-	$(BIN)/python -m build -q
-	PYTHON=$(PYTHON) .ci/check-install dist/*.whl
+	$(BIN)/uv build -q --python $(BIN)/python
+	.ci/check-install dist/*.whl
 
 # The peers bring many packages of their own, so they get their own environment.
 # ONLY="kelly risk" picks groups.
@@ -31,16 +31,16 @@ bench: .venv-bench/bench.done .venv-flumine/done
 	$(@D)/bin/python -m pip install -q --disable-pip-version-check flumine==3.3.2
 	touch $@
 
-# Needs uv.
-LOCK := uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
-lock:
+LOCK := $(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+lock: .venv/dev.done
 	$(LOCK) --extra cluster --group dev -o requirements/dev.txt
 	$(LOCK) -c requirements/dev.txt -o requirements/run.txt
 	$(LOCK) -c requirements/run.txt --extra bench --extra cluster -o requirements/bench.txt
 
+INSTALL = $(@D)/bin/python -m pip install -q --disable-pip-version-check
 define install
 	test -d $(@D) || $(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install -q --disable-pip-version-check $(PIP_FLAGS) --no-deps -r $< -e .
+	$(INSTALL) --no-deps -r $< -e .
 	$(@D)/bin/python -m compileall -q bets backtest data optimizer sim
 	touch $@
 endef
