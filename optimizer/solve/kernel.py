@@ -94,7 +94,7 @@ def _best(problem: Problem, joint: Joint) -> float:
         summary.caution = caution
         gap = _climb(problem, joint, GAP * max(1 - caution, 0.01))
         summary.drawdown = _room(problem, joint)
-        room = summary.drawdown / aims.kelly
+        room: float = summary.drawdown / aims.kelly
         if gap > WORST_GAP or summary.forced or (trial == 0 and room >= 0):
             return gap
         if caution == 1 and room < WORST_GAP:

@@ -119,20 +119,17 @@ class Statement:
             )
         self.wealth = CASH + (self.held * mid).sum()
         self.held /= self.wealth
+        self.trades = cp.Variable(4 * size, nonneg=True)
         self.buy, self.sell = (
-            cp.Variable((2, size), nonneg=True),
-            cp.Variable((2, size), nonneg=True),
+            self.trades[at : at + 2 * size].reshape((2, size), order="C") for at in (0, 2 * size)
         )
         self.commission, self.profit_fee = commission, profit_fee
         self.sold_for = self.bid - profit_fee * np.maximum(self.bid - self.paid, 0)
-        self.fees = cp.multiply(fee_rate * self.ask * (1 - self.ask), self.buy) + cp.multiply(
-            fee_rate * self.bid * (1 - self.bid), self.sell
-        )
-        sale_fees = fee_rate * self.bid * (1 - self.bid)
-        self.one_off = cp.sum(cp.multiply(mid - self.sold_for + sale_fees, self.sell))
+        self.fees = fee_rate * np.vstack([self.ask * (1 - self.ask), self.bid * (1 - self.bid)])
+        self.one_off = cp.sum(cp.multiply(mid - self.sold_for + self.fees[2:], self.sell))
         self.unrealized = self.held * (mid - self.paid)
         stakes = cp.multiply(self.ask, self.buy)
-        self.spent = cp.sum(stakes + self.fees - cp.multiply(self.sold_for, self.sell))
+        self.spent = (np.vstack([self.ask, -self.sold_for]) + self.fees).ravel() @ self.trades
         self.limits = [self.sell <= self.held, self.spent <= CASH / self.wealth]
         self.members = [
             np.flatnonzero(np.array(case.markets) == m) for m in dict.fromkeys(case.markets)
@@ -152,20 +149,21 @@ class Statement:
             self.limits.append(cp.sum(staked) <= max(max_total_stake / self.wealth, cost.sum()))
 
     def market_profit(self, members, wins, commission=True):
-        gross, kept = 0, 1 - self.profit_fee
-        for side, won in enumerate([wins, 1 - wins]):
-            ask, paid = self.ask[side, members], self.paid[side, members]
-            gross += np.where(won, kept * (1 - ask), -ask) @ self.buy[side, members]
-            gross += np.where(won, kept * (1 - paid), -paid) @ (
-                self.held[side, members] - self.sell[side, members]
-            )
-            gross += (self.sold_for[side, members] - paid) @ self.sell[side, members]
-        net = (
-            cp.minimum(gross, (1 - self.commission) * gross)
-            if commission and self.commission
-            else gross
+        # As one matrix times all the trades, since cvxpy is slow on many small expressions.
+        own = np.isin(np.arange(self.ask.shape[1]), members)
+        won = np.zeros((len(wins), *self.ask.shape), bool)
+        won[:, 0, members], won[:, 1, members] = wins, 1 - wins
+        bought, held = (
+            own * np.where(won, (1 - self.profit_fee) * (1 - price), -price)
+            for price in (self.ask, self.paid)
         )
-        return net - cp.sum(self.fees[:, members]) - self.unrealized[:, members].sum()
+        sold = own * (self.sold_for - self.paid) - held
+        gross = np.hstack([bought, sold]).reshape(len(wins), -1) @ self.trades
+        gross += (held * self.held).sum(axis=(1, 2))
+        net = gross
+        if commission and self.commission:
+            net = cp.minimum(gross, (1 - self.commission) * gross)
+        return net - (own * self.fees).ravel() @ self.trades - (own * self.unrealized).sum()
 
     def profit(self, wins=None, commission=True):
         wins = self.case.wins if wins is None else wins
@@ -217,7 +215,7 @@ class Statement:
         for order in orders.iter_rows(named=True):
             at = int(order["side"] == "no"), self.case.names.index(order["contract"])
             units[order["action"]][at] += order["quantity"] / self.wealth
-        self.buy.value, self.sell.value = units["buy"], units["sell"]
+        self.trades.value = np.append(units["buy"], units["sell"])
         assert all(np.max(limit.violation()) < 1e-11 for limit in self.limits)
 
     def cvar(self, level):
