@@ -12,7 +12,7 @@ from bets.errors import InputError
 
 _OPEN: ContextVar[tuple[dict[Path, None], ...]] = ContextVar("recordings", default=())
 _HEEDED: ContextVar[tuple[set[object], ...]] = ContextVar("heeded", default=())
-_CHECKED: ContextVar[list[Any] | None] = ContextVar("checked", default=None)
+_WORKED: ContextVar[dict[object, list[Any]] | None] = ContextVar("worked", default=None)
 
 
 @contextmanager
@@ -46,18 +46,21 @@ def read_saved(path: Path) -> Any:
 def heeding() -> Iterator[set[object]]:
     """Yield the reading options, and the pairs in `--columns`, that have an effect in the block."""
     heeded: set[object] = set()
-    token, checked = _HEEDED.set((*_HEEDED.get(), heeded)), _CHECKED.set([])
+    token, worked = _HEEDED.set((*_HEEDED.get(), heeded)), _WORKED.set({})
     try:
         yield heeded
     finally:
         _HEEDED.reset(token)
-        _CHECKED.reset(checked)
+        _WORKED.reset(worked)
 
 
-def clean_names() -> list[Any]:
-    """Return the columns of names that the running command has found clean, to be added to."""
-    found = _CHECKED.get()
-    return [] if found is None else found
+def worked_out(work: object) -> list[Any]:
+    """Return the running command's list of what some work has found, to search and to add to.
+
+    A command's tables often hold the same names, which then need be looked at only once.
+    """
+    found = _WORKED.get()
+    return [] if found is None else found.setdefault(work, [])
 
 
 def heed(option: object) -> None:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from bets.data.cells.sheet import Sheet
-from bets.data.cells.text import SHORT, as_text, words
+from bets.data.cells.text import SHORT, as_text, computed, words
 
 DOUBTFUL = "{} could be a decimal or thousands: pass --decimal-mark point or comma"
 _CURRENCY = r"(?:us|au?|ca?)?[$£€]|usd|gbp|eur|aud"
@@ -43,7 +43,7 @@ def as_floats(sheet: Sheet, cells: pl.Series) -> pl.Series | None:
         if cells.str.contains(".", literal=True).any():
             return None
         number = number.str.replace(",", ".", literal=True)
-    values = cells.to_frame().lazy().select(number.cast(float, strict=False)).collect().to_series()
+    values = computed(cells, number.cast(float, strict=False))
     if values.null_count() > cells.null_count():
         return None
     # Until the decimal mark is known, 1.250 may be over a thousand.

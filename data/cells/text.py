@@ -1,6 +1,7 @@
 """Cells of text: names, and the words that stand for a blank."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -9,11 +10,13 @@ from numpy.typing import NDArray
 from bets.arrays import Ints
 from bets.data.cells.sheet import Sheet
 from bets.data.export import GUARDED
+from bets.data.inputs import worked_out
 from bets.markets.names import places
 
 BLANKS = ["", "-", "–", "—", "--", "na", "n/a", "#n/a", "null", "none", "sus", "susp", "suspended"]
 SHORT = 1000
 """Rows that cost little to search with a pattern."""
+_LONG = 50_000
 
 
 def text(sheet: Sheet, cells: pl.Series) -> pl.Series:
@@ -25,6 +28,12 @@ def text(sheet: Sheet, cells: pl.Series) -> pl.Series:
     if not sample.str.contains(r"^[\s']|\s$|^$").any():
         return cells
     return cells.str.strip_chars().str.replace(GUARDED, "${1}").replace("", None)
+
+
+def computed(cells: pl.Series, formula: pl.Expr) -> pl.Series:
+    """Return a formula of one column. A long one is shared among threads, at a cost to start."""
+    query = cells.to_frame().lazy().select(formula)
+    return query.collect(engine="streaming" if len(cells) > _LONG else "in-memory").to_series()
 
 
 def any_equal(hashes: NDArray[np.uint64]) -> bool:
@@ -41,15 +50,35 @@ def distinct(frame: pl.DataFrame) -> pl.DataFrame:
     return frame[hashes.arg_unique()] if any_equal(hashes.to_numpy()) else frame
 
 
-def once_each(frame: pl.DataFrame, work: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
-    """Return `work(frame)`, for work that gives equal rows equal answers, however many they are."""
-    if frame.height <= SHORT:
-        return work(frame)
+def first_rows(frame: pl.DataFrame) -> tuple[pl.Series, Ints]:
+    """Return the first of each set of equal rows, in order, and each row's place among those."""
     hashes = frame.hash_rows()
     firsts = hashes.arg_unique()
-    if 2 * len(firsts) > frame.height:
-        return work(frame)
-    return work(frame[firsts])[places(hashes, hashes[firsts])]
+    if len(firsts) == frame.height:
+        return firsts, np.arange(frame.height)
+    return firsts, places(hashes, hashes[firsts])
+
+
+def once_each(frame: pl.DataFrame, work: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
+    """Return `work(frame)`, for work that gives equal rows equal answers, however many they are."""
+    place = None
+    if frame.height > SHORT:
+        firsts, place = first_rows(frame)
+        frame = frame[firsts]
+    done = next((answer for asked, answer in worked_out(work) if asked.equals(frame)), None)
+    if done is None:
+        worked_out(work).append((frame, done := work(frame)))
+    return done if place is None else done[place]
+
+
+def by_spelling(
+    sheet: Sheet, cells: pl.Series, parse: Callable[[Sheet, pl.Series], pl.Series]
+) -> pl.Series:
+    """Return `parse(sheet, cells)`, having parsed each different cell of a long column once."""
+    if len(cells) <= SHORT:
+        return parse(sheet, cells)
+    firsts, place = first_rows(cells.to_frame())
+    return parse(replace(sheet, rows=sheet.lines()[firsts]), cells[firsts])[place]
 
 
 def spellings(sheet: Sheet, cells: pl.Series) -> tuple[list[str | None], Ints]:

@@ -1,27 +1,39 @@
 """Dates and times as people write them, to moments in UTC."""
 
 import re
+from collections.abc import Callable
 
 import polars as pl
 
 from bets.data.cells.sheet import UNNAMED, Sheet, unit
-from bets.data.cells.text import BLANKS, distinct, text
+from bets.data.cells.text import BLANKS, by_spelling, computed, text
 from bets.data.cells.values import span
 from bets.data.cells.written_times import DAY, NOT_A_TIME, written_times
 
 TIMES = ("time", "timestamp", "date")
 """The names of a table's time, best first."""
 UTC = pl.Datetime("us", "UTC")
+_BLANK = f"(?i)^(?:{'|'.join(BLANKS)}|nat)$"
 _TICKS_IN_DAY = {"ms": DAY // 1000, "us": DAY, "ns": DAY * 1000}
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d:?\d\d)?)?")
 # A spreadsheet holds a time of day as a moment on its day zero.
 _NO_DAY = r"(?:1899-12-3\d )"
+_Times = pl.Series | pl.DataFrame
+"""Dates or datetimes where a column is all of one kind, and else its `written_times`."""
 
 
 def moments(sheet: Sheet, cells: pl.Series) -> pl.Series:
     """Return times in UTC. A bare date is the last microsecond of that day."""
+    return _read(sheet, cells, _in_utc)
+
+
+def dates(sheet: Sheet, cells: pl.Series) -> pl.Series:
+    """Return the days that were written, whatever the time of day."""
+    return _read(sheet, cells, _as_days)
+
+
+def _in_utc(sheet: Sheet, cells: pl.Series, read: _Times) -> pl.Series:
     zone = "UTC" if unit(cells.name) == "utc" else sheet.reading.timezone
-    read = _typed(sheet, cells)
     if isinstance(read, pl.DataFrame):
         return _place(sheet, cells, read, zone)
     if read.dtype == pl.Date:
@@ -31,29 +43,30 @@ def moments(sheet: Sheet, cells: pl.Series) -> pl.Series:
     return read if read.dtype == UTC else read.dt.convert_time_zone("UTC").cast(UTC)
 
 
-def dates(sheet: Sheet, cells: pl.Series) -> pl.Series:
-    """Return the days that were written, whatever the time of day."""
-    read = _typed(sheet, cells)
+def _as_days(sheet: Sheet, cells: pl.Series, read: _Times) -> pl.Series:
     return (read["clock"] if isinstance(read, pl.DataFrame) else read).dt.date().alias(cells.name)
 
 
-def _typed(sheet: Sheet, cells: pl.Series) -> pl.Series | pl.DataFrame:
-    """Return dates or datetimes where a column is all of one kind, and else its `written_times`."""
+def _read(
+    sheet: Sheet, cells: pl.Series, finish: Callable[[Sheet, pl.Series, _Times], pl.Series]
+) -> pl.Series:
     if cells.dtype in (pl.Date, pl.Datetime):
         if not _in_our_era(cells):
             years = cells.dt.year().alias(cells.name)
             sheet.refuse(~years.is_between(1900, 2199), years, "the year {} is out of range")
-        return cells
+        return finish(sheet, cells, cells)
     if cells.dtype == pl.String and (read := _iso(cells)) is not None:
-        return read
+        return finish(sheet, cells, read)
+    return by_spelling(sheet, cells, lambda own, seen: finish(own, seen, _not_iso(own, seen)))
+
+
+def _not_iso(sheet: Sheet, cells: pl.Series) -> _Times:
     written = text(sheet, cells)
-    seen = distinct(written.to_frame()).to_series()
-    blank = seen.str.to_lowercase().is_in([*BLANKS, "nat"]).fill_null(True)
-    if blank.any():
-        written, seen = written.replace(seen.filter(blank), None), seen.filter(~blank)
-    if seen.str.replace(",", ".").cast(pl.Float64, strict=False).has_nulls():
-        return written_times(sheet, written, seen)
-    return _counted(sheet, cells, written.str.replace(",", ".").cast(pl.Float64))
+    written = written.set(written.str.contains(_BLANK), None)
+    numbers = written.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    if numbers.null_count() > written.null_count():
+        return written_times(sheet, written)
+    return _counted(sheet, cells, numbers)
 
 
 def _in_our_era(times: pl.Series) -> bool:
@@ -75,7 +88,7 @@ def _iso(cells: pl.Series) -> pl.Series | None:
         clock = "%H:%M" + ":%S" * bool(seconds) + "%.f" * bool(part) + ending
         parsed = pl.nth(0).str.to_datetime(f"%Y-%m-%d{gap}{clock}", time_unit="us", strict=False)
         parsed = parsed.dt.replace_time_zone("UTC") if zone == "Z" else parsed
-    read = cells.to_frame().lazy().select(parsed).collect().to_series()
+    read = computed(cells, parsed)
     return read if read.null_count() == cells.null_count() and _in_our_era(read) else None
 
 
@@ -107,7 +120,9 @@ def _end_of_day(days: pl.Series) -> pl.Series:
 def _place(sheet: Sheet, cells: pl.Series, parts: pl.DataFrame, zone: str) -> pl.Series:
     """Return the moments of `written_times`, each in the zone that it names or else in `zone`."""
     clock, offset = parts["clock"], parts["offset"]
-    placed = (clock.cast(pl.Int64) - offset * 60_000_000).cast(UTC)
+    if not (offset.count() or parts["zone"].count()):
+        return _localize(sheet, cells, clock, zone, parts["bare"]).alias(cells.name)
+    placed = (clock.cast(pl.Int64) - offset.cast(pl.Int64) * 60_000_000).cast(UTC)
     zones = parts["zone"].fill_null(zone).set(offset.is_not_null(), None)
     for name in zones.unique(maintain_order=True).drop_nulls():
         here = zones.eq_missing(name)

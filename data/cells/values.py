@@ -5,6 +5,7 @@ cannot be read is an error that names its cell.
 """
 
 import math
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -19,7 +20,7 @@ from bets.data.cells.numbers import (
     respelled,
 )
 from bets.data.cells.sheet import Sheet, key, unit
-from bets.data.cells.text import SHORT, as_text, text, words
+from bets.data.cells.text import SHORT, as_text, by_spelling, text, words
 from bets.errors import bad_cell
 from bets.markets.odds import STYLES, decimal_odds
 from bets.markets.tables import WITHDRAWN_WORDS
@@ -122,13 +123,19 @@ def holds_odds(sheet: Sheet, cells: pl.Series) -> bool:
         bare = respelled(sheet, cells) if cells.dtype == pl.String else cells
         low, high = span(bare.cast(pl.Float64, strict=False))
         return not 0 <= low <= high <= 1 and not _marked(cells, HUNDREDTHS)
-    return _marked(cells.drop_nulls().head(SHORT), r"(?i)^\s*(?:\d+\s*/\s*\d+|ev|[-+]\d{3,}\s*$)")
+    return _starts_marked(cells, r"(?i)^\s*(?:\d+\s*/\s*\d+|ev|[-+]\d{3,}\s*$)")
 
 
 def odds(sheet: Sheet, cells: pl.Series, *, exchange: bool = False) -> pl.Series:
     """Return decimal odds."""
+    if _starts_marked(cells, r"[^\d.]"):
+        return by_spelling(sheet, cells, partial(_odds, exchange=exchange))
+    return _odds(sheet, cells, exchange)
+
+
+def _odds(sheet: Sheet, cells: pl.Series, exchange: bool) -> pl.Series:
     style = sheet.reading.price_format
-    if _marked(cells.drop_nulls().head(SHORT), "[%¢]") or (style == "percent" and not exchange):
+    if _starts_marked(cells, "[%¢]") or (style == "percent" and not exchange):
         values = price(sheet, cells)
         sheet.refuse((values == 0) | (values == 1), cells, "{} is a certainty, which has no odds")
         return 1 / values
@@ -213,6 +220,10 @@ def _finite(sheet: Sheet, cells: pl.Series, values: pl.Series) -> pl.Series:
 
 def _marked(cells: pl.Series, pattern: str) -> bool:
     return cells.dtype == pl.String and cells.str.contains(pattern).any()
+
+
+def _starts_marked(cells: pl.Series, pattern: str) -> bool:
+    return cells.dtype == pl.String and _marked(cells.drop_nulls().head(SHORT), pattern)
 
 
 def extras(sheet: Sheet) -> pl.DataFrame | None:

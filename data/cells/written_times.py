@@ -6,14 +6,15 @@ The time of day is split off first, because a long table has few days but many m
 import re
 from collections.abc import Callable
 from datetime import date
+from itertools import filterfalse
 
 import numpy as np
 import polars as pl
 
 from bets.arrays import Bools, Floats
 from bets.data.cells.sheet import Sheet
+from bets.data.cells.text import first_rows, once_each
 from bets.frames import with_blanks
-from bets.markets.names import places
 
 NOT_A_TIME = "{} is not a date or time such as 2024-11-05 or 2024-11-05 18:30"
 DAY = 86_400_000_000
@@ -41,69 +42,60 @@ _ZONES = {"ET": "America/New_York", "CT": "America/Chicago", "PT": "America/Los_
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH = {name[:end]: at for at, name in enumerate(_MONTHS.split(), 1) for end in (3, len(name))}
 _MONTH["sept"] = 9
-_FILLER = re.compile(rf"(?<=\d)(?:st|nd|rd|th)|\bof\b|\b{_WEEKDAY}|[-/.,']")
-_TOKEN = re.compile(r"[0-9]+|[a-z]+|\S")
+_FILLER = re.compile(f"st|nd|rd|th|of|{_WEEKDAY}")
+_TOKEN = re.compile(r"[0-9]+|[a-z]+|[^-/.,'\s]")
+_ON_A_WEEKDAY = re.compile(rf"(?i)^{_WEEKDAY}\.?,?\s+")
+_NO_TIME = np.datetime64("NaT", "us").astype(np.int64)
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
-def written_times(sheet: Sheet, cells: pl.Series, seen: pl.Series) -> pl.DataFrame:
-    """Return for each cell its `clock`, whether it is a `bare` date, and its `offset` or `zone`.
-
-    `seen` is the different cells.
-    """
-    cell = usual = pl.nth(0)
-    for pattern, rewritten in _CLOCK_LAST.items():
-        usual = usual.str.replace(pattern, rewritten)
-    parts = (
-        seen.to_frame()
-        .select(usual)
-        .select(
-            cell.str.extract_groups(_AFTER_THE_DAY).struct.unnest(),
-            day=cell.str.replace(_AFTER_THE_DAY, "").str.replace(rf"(?i)^{_WEEKDAY}\.?,?\s+", ""),
-        )
-    )
-    days = parts["day"].unique()
-    day = places(parts["day"], days)
+def written_times(sheet: Sheet, cells: pl.Series) -> pl.DataFrame:
+    """Return for each cell its `clock`, whether it is a `bare` date, and its `offset` or `zone`."""
+    usual, filled = cells.fill_null(""), cells.is_not_null().to_numpy()
+    if usual.str.contains("|".join(f"(?:{each})" for each in _CLOCK_LAST)).any():
+        for pattern, rewritten in _CLOCK_LAST.items():
+            usual = usual.str.replace(pattern, rewritten)
+    starts = usual.str.replace(_AFTER_THE_DAY, "")
+    firsts, day = first_rows(starts.to_frame())
 
     def refuse(wrong: Bools, cause: str) -> None:
-        if wrong.any():
-            sheet.refuse(cells.is_in(seen.filter(wrong).implode()), cells, cause)
+        sheet.refuse(pl.Series(wrong & filled), cells, cause)
 
-    order, midnights = _days(sheet, days.to_list(), lambda wrong, why: refuse(wrong[day], why))
-    elapsed, offset = _clocks(parts)
-    bare = parts["hour"].is_null().to_numpy()
+    days = [_ON_A_WEEKDAY.sub("", each) for each in starts[firsts].to_list()]
+    order, midnights = _days(sheet, days, lambda wrong, cause: refuse(wrong[day], cause))
+    clocks = once_each(usual.str.strip_prefix(starts).to_frame("clock"), _clocks)
+    midnight, elapsed = midnights[day], clocks["elapsed"].to_numpy()
     cause = NOT_A_TIME + (f" (the column's dates are {order})" if order else "")
-    elapsed = np.where(bare, DAY - 1, elapsed)
-    refuse(np.isnan(midnights[day]) | ~(elapsed <= DAY) | (abs(offset) > 14 * 60), cause)
-    zones = parts["zone"].unique().drop_nulls().to_list()
-    zone = parts["zone"].replace(_ZONES) if zones else parts["zone"]
-    for name in zones:
-        if name.upper() in _OFFSETS:
-            here = parts["zone"].eq_missing(name)
-            offset[here.to_numpy() & np.isnan(offset)] = 60 * _OFFSETS[name.upper()]
-            zone = zone.set(here, None)
-    clock = midnights[day].astype(np.int64) * DAY + elapsed.astype(np.int64)
-    read = with_blanks({"clock": clock.view("M8[us]"), "bare": bare, "offset": offset})
-    read = read.with_columns(pl.col("offset").cast(pl.Int64), zone=zone, cell=seen)
-    return cells.to_frame("cell").join(read, "cell", "left", maintain_order="left")
+    refuse(np.isnan(midnight + elapsed), cause)
+    clock = np.nan_to_num(midnight).astype(np.int64) * DAY + elapsed.astype(np.int64)
+    return clocks.hstack([pl.Series("clock", np.where(filled, clock, _NO_TIME).view("M8[us]"))])
 
 
-def _clocks(parts: pl.DataFrame) -> tuple[Floats, Floats]:
-    """Return each time of day in microseconds, or NaN if it is impossible, and its offset."""
-    hour, minute, second, east, more = (
-        parts[name].cast(pl.Float64, strict=False).to_numpy()
-        for name in ("hour", "minute", "second", "east", "more")
+def _clocks(written: pl.DataFrame) -> pl.DataFrame:
+    """Return the microseconds `elapsed` in the day, null if impossible, with what else is said."""
+    parts = written.to_series().str.extract_groups(_AFTER_THE_DAY).struct.unnest()
+    numbers = parts.select(
+        pl.col("hour", "minute", "second", "east", "more"),
+        pl.coalesce("half", "lone_half").str.contains("(?i)p"),
+        pl.col("part").str.pad_end(6, "0").str.head(6),
+        pl.col("sign") == "-",
     )
-    minute, second, more = np.nan_to_num([minute, second, more])
-    half = pl.coalesce("half", "lone_half").str.contains("(?i)p")
-    part = pl.col("part").str.pad_end(6, "0").str.head(6)
-    read = parts.select(half, part, pl.col("sign") == "-").cast(pl.Float64, strict=False)
-    afternoon, micro, west = read.to_numpy().T
+    hour, minute, second, east, more, afternoon, micro, west = (
+        each.cast(pl.Float64, strict=False).to_numpy() for each in numbers
+    )
+    minute, second, more, micro = np.nan_to_num([minute, second, more, micro])
+    bare, zone = parts["hour"].is_null().to_numpy(), parts["zone"]
     on_dial = np.where(hour <= 12, hour % 12 + 12 * afternoon, np.nan)
     hour = np.where(np.isnan(afternoon), hour, on_dial)
-    elapsed = (hour * 3600 + minute * 60 + second) * 1_000_000 + np.nan_to_num(micro)
-    elapsed[(minute > 59) | (second > 59)] = np.nan
-    return elapsed, (1 - 2 * west) * (east * 60 + more)
+    elapsed = np.where(bare, DAY - 1, (hour * 3600 + minute * 60 + second) * 1_000_000 + micro)
+    offset = (1 - 2 * west) * (east * 60 + more)
+    elapsed[(minute > 59) | (second > 59) | (elapsed > DAY) | (abs(offset) > 14 * 60)] = np.nan
+    for name in filter(None, zone.unique()):
+        here = zone.eq_missing(name)
+        if name.upper() in _OFFSETS:
+            offset[here.to_numpy() & np.isnan(offset)] = 60 * _OFFSETS[name.upper()]
+        zone = zone.set(here, None if name.upper() in _OFFSETS else _ZONES.get(name, name))
+    return with_blanks({"elapsed": elapsed, "bare": bare, "offset": offset}).hstack([zone])
 
 
 def _days(
@@ -143,7 +135,8 @@ def _day(text: str, either: re.Match[str] | None, order: str | None) -> int | No
 
 def _year_month_day(text: str) -> tuple[str, str, str]:
     """Return the parts of a date that starts with its year, or that names its month."""
-    parts = _TOKEN.findall(_FILLER.sub(" ", text.lower()))
+    parts = _TOKEN.findall(text.lower())
+    parts = parts if len(parts) == 3 else list(filterfalse(_FILLER.fullmatch, parts))
     if len(parts) == 1 and len(parts[0]) == 8:
         return parts[0][:4], parts[0][4:6], parts[0][6:]
     first, second, third = parts

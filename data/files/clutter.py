@@ -6,6 +6,7 @@ import re
 import polars as pl
 
 from bets.data.cells.sheet import UNNAMED, Sheet
+from bets.data.cells.text import computed
 from bets.data.cells.values import variable
 
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
@@ -39,7 +40,7 @@ def _drop_gaps(sheet: Sheet) -> None:
     if columns[0].dtype == pl.String:
         # Text that is empty or starts with a space sorts before "!".
         suspect |= (first < "!") | first.str.starts_with(name) | name.startswith(UNNAMED)
-    empty = header = columns[0].to_frame().lazy().select(suspect).collect().to_series().arg_true()
+    empty = header = computed(columns[0], suspect).arg_true()
     for cells in columns:
         if empty.is_empty() and header.is_empty():
             return

@@ -1,8 +1,9 @@
 """Tables in memory: pandas frames, taken without importing pandas, and plain Python values."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from itertools import chain, repeat
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -113,14 +114,13 @@ def _series(heading: str, cells: Any) -> pl.Series:
 
 def _times(values: list[datetime | None]) -> pl.Series | None:
     """Return times that all have no zone, or all have UTC. Others are read as they are written."""
-    zones = {str(zone) for zone in {each.tzinfo for each in values if each}}
-    if zones not in ({"None"}, {"UTC"}):
+    zones = {*map(attrgetter("tzinfo"), filter(None, values))}
+    if {*map(str, zones)} not in ({"None"}, {"UTC"}):
         return None
-    # Subtracting is up to twice as quick as Polars' own conversion.
-    zone = UTC if "UTC" in zones else None
-    epoch, tick = datetime(1970, 1, 1, tzinfo=zone), timedelta(microseconds=1)
+    # Subtracting within one zone is twice as quick as Polars' own conversion.
+    epoch, tick = datetime(1970, 1, 1, tzinfo=zones.pop()), timedelta(microseconds=1)
     ticks = [each and (each - epoch) // tick for each in values]
-    return pl.Series(ticks, dtype=pl.Int64).cast(pl.Datetime("us", zone))
+    return pl.Series(ticks, dtype=pl.Int64).cast(pl.Datetime("us", "UTC" if epoch.tzinfo else None))
 
 
 def midnights_as_dates(sheet: Sheet) -> bool:

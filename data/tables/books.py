@@ -108,25 +108,23 @@ def _refuse_two(frame: pl.DataFrame, keys: Sequence[str], values: list[str], wha
 
 def with_forecasts(quotes: Table, forecasts: Table) -> Table:
     """Return quotes with each contract's newest forecast in place of any view of their own."""
-    models = forecasts.frame["model"].unique().sort()
-    if len(models) > 1:
+    if forecasts.frame["model"].n_unique() > 1:
+        models = forecasts.frame["model"].unique().sort()
         raise InputError(
             f"{forecasts.source} has forecasts by several models ({', '.join(models.head(5))}), "
             "and a plan is made on one: keep its rows alone"
         )
     said = named_like(forecasts, quotes).frame
-    if "time" in said.columns:
-        said = said.sort("time", maintain_order=True)
-    said = said.unique("contract", keep="last", maintain_order=True)
-    names = quotes.frame["contract"].unique(maintain_order=True)
+    if said["contract"].n_unique() < said.height:
+        said = said.sort("time", maintain_order=True) if "time" in said else said
+        said = said.unique("contract", keep="last", maintain_order=True)
+    names = quotes.frame["contract"]
     quoted = said["contract"].is_in(names.implode())
     if not quoted.any():
-        raise nothing_in_common(forecasts, quotes, names)
-    notes = [
-        *quotes.notes,
-        *forecasts.notes,
-        *_unmatched(said.filter(~quoted), forecasts, quotes, names),
-    ]
+        raise nothing_in_common(forecasts, quotes, names.unique(maintain_order=True))
+    notes = [*quotes.notes, *forecasts.notes]
+    if not quoted.all():
+        notes += _unmatched(said.filter(~quoted), forecasts, quotes)
     given = [name for name in (*VIEW_COLUMNS, "market", "event") if name in said.columns]
     said = said.select(
         "contract", *(pl.col(name).alias(f"said {name}") for name in given), view_row="row"
@@ -171,11 +169,8 @@ def _replaced(frame: pl.DataFrame, given: list[str]) -> pl.DataFrame:
     return frame.with_columns(*own, *shared)
 
 
-def _unmatched(
-    strays: pl.DataFrame, forecasts: Table, quotes: Table, names: pl.Series
-) -> list[str]:
-    if strays.is_empty():
-        return []
+def _unmatched(strays: pl.DataFrame, forecasts: Table, quotes: Table) -> list[str]:
+    names = quotes.frame["contract"].unique(maintain_order=True)
     listed = [
         f"Row {row} of {forecasts.source} has {name!r}, which is not in {quotes.source}. "
         + near_matches(name, names)

@@ -31,7 +31,7 @@ def named_like(table: Table, quotes: Table | None) -> Table:
         frame = frame.with_columns(spelt_like(frame[name], known[name]))
     keys = [name for name in ("contract", "market") if name in shared]
     if not all(frame[key].equals(known[key]) for key in keys):
-        found = frame[keys].hash_rows().is_in(known[keys].hash_rows().implode())
+        found = frame[keys].hash_rows().is_in(known[keys].hash_rows().unique().implode())
         if not found.all():
             strays = frame[keys].filter(~found)
             new = strays.join(_renames(table, strays, quotes), keys, "left", maintain_order="left")

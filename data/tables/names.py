@@ -6,7 +6,7 @@ import polars as pl
 
 from bets.data.cells.sheet import Sheet, key
 from bets.data.cells.text import as_text, distinct, once_each, required, text, words
-from bets.data.inputs import clean_names
+from bets.data.inputs import worked_out
 from bets.data.tables.lines import line_markets, lines_of, with_lines
 from bets.data.tables.repeats import has_repeats
 from bets.errors import bad_cell
@@ -66,7 +66,6 @@ def _identities(sheet: Sheet, by_event: bool) -> dict[str, pl.Series]:
 def label(sheet: Sheet, written: pl.Series) -> pl.Series:
     """Return names, with one spelling for those that differ only in case, accents or spaces."""
     names = written if written.dtype == pl.String else as_text(sheet, written)
-    # A command's tables often list the same names.
     seen = names if _is_clean(names) else distinct(names.to_frame()).to_series()
     if not _is_clean(seen):
         untidy = seen.str.contains(f"{UNTIDY}|^'|^$").any()
@@ -78,14 +77,14 @@ def label(sheet: Sheet, written: pl.Series) -> pl.Series:
         if spellings is not seen:
             changed = spellings.ne_missing(seen)
             return names.replace(seen.filter(changed), spellings.filter(changed))
-        clean_names().append(seen)
+        worked_out(label).append(seen)
     if len(seen) == len(names):
         sheet.unrepeated.add(written.name)
     return names
 
 
 def _is_clean(names: pl.Series) -> bool:
-    return any(map(names.equals, clean_names()))
+    return any(map(names.equals, worked_out(label)))
 
 
 def may_recur(sheet: Sheet) -> bool:

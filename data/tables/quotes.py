@@ -161,11 +161,12 @@ def _levels(frame: pl.DataFrame, source: str) -> pl.DataFrame:
     """Check that a contract is repeated only as the levels of a book, or at another venue."""
     names = frame.columns
     moment = [name for name in ("contract", "time") if name in names]
-    if not has_repeats(frame, moment):
+    views = [name for name in VIEW_COLUMNS if name in names]
+    book = moment + ["venue"] * ("venue" in names)
+    if not has_repeats(frame, moment if views else book):
         return frame
-    for name in VIEW_COLUMNS:
-        if name in names:
-            frame = agreed(frame, moment, name, source, f"two values of {name}")
+    for name in views:
+        frame = agreed(frame, moment, name, source, f"two values of {name}")
     frame = without_copies(frame)
     sizes = [name for name in SIZES if name in names]
     unsized = frame.filter(pl.all_horizontal(pl.col(sizes).is_null())) if sizes else frame
@@ -174,7 +175,7 @@ def _levels(frame: pl.DataFrame, source: str) -> pl.DataFrame:
         "venue if they are two bookmakers', or a market (--columns market=HEADING) if they are "
         "different bets"
     )
-    once(unsized, moment + ["venue"] * ("venue" in names), source, hint)
+    once(unsized, book, source, hint)
     return frame
 
 

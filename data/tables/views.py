@@ -77,7 +77,8 @@ def marked_withdrawn(sheet: Sheet, names: Iterable[str]) -> pl.Series | None:
             # Keep the numbers, unless they would lose the sign that makes +150 American odds.
             if key(heading) in _NEVER_ODDS or not written.str.starts_with("+").any():
                 sheet.frame = sheet.frame.with_columns(plain)
-        elif (gone := written.str.contains(_WITHDRAWN).fill_null(False)).any():
+        elif written.unique().str.contains(_WITHDRAWN).any():
+            gone = written.str.contains(_WITHDRAWN).fill_null(False)
             sheet.frame = sheet.frame.with_columns(written.set(gone, None))
             marks.append(gone)
     return reduce(or_, marks) if marks else None
