@@ -131,7 +131,7 @@ def read_job(
         if model not in (names := made.frame["model"].unique().sort().to_list()):
             raise InputError(f"unknown model {model!r}: choose from {', '.join(names[:20])}")
         made = replace(made, frame=made.frame.filter(model=model))
-    settled = None if results is None else read_results(results, reading, closes=True)
+    settled = None if results is None else read_results(results, reading)
     settled = settled and named_like(settled, quoted)
     settled = settled and named_like(settled, made)
     traded = None if trades is None else named_like(read_trades(trades, reading), quoted)

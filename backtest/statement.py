@@ -48,7 +48,7 @@ def read_statement(
     listing = bets.frame.select(pl.col("^(row|contract|market|event|time)$"))
     ended = _own_results(bets)
     if results is not None:
-        given = named_like(named_like(read_results(results, reading, closes=True), quoted), bets)
+        given = named_like(named_like(read_results(results, reading), quoted), bets)
         others = given.frame.join(listing, "contract", "anti")
         if others.height == given.frame.height > 0:
             raise nothing_in_common(given, bets, listing["contract"].unique().sort())
@@ -203,8 +203,6 @@ def _both(own: Table | None, given: Table) -> Table:
     if own is None:
         return given
     theirs = given.frame
-    if "open" not in theirs:
-        theirs = theirs.with_columns(open=pl.lit(None, pl.Boolean))
     both = own.frame.join(settled_rows(theirs), "contract", suffix="_given")
     differ = (abs(pl.col(n).fill_null(0) - pl.col(f"{n}_given").fill_null(0)) for n in _RESULT)
     wrong = both.filter(pl.max_horizontal(differ) > _SAME_RESULT).sort("row")
@@ -212,7 +210,8 @@ def _both(own: Table | None, given: Table) -> Table:
         cause = f"{name} has a different result in {given.source}, row {other}"
         raise bad_cell(own.source, row, "result", cause)
     # The given row knows more, such as the close, unless it is still waiting for its result.
-    mine = own.frame.drop("winners").with_columns(open=False)
+    mine = own.frame.drop("winners").with_columns(open=False, blank=False)
     rows = pl.concat([mine, theirs], how="diagonal_relaxed").group_by("contract")
-    first, last = pl.col(*_RESULT, "open").first(), pl.exclude(*_RESULT, "open").drop_nulls().last()
+    ending = [*_RESULT, "open", "blank"]
+    first, last = pl.col(ending).first(), pl.exclude(ending).drop_nulls().last()
     return replace(given, frame=rows.agg(first, last))

@@ -14,7 +14,7 @@ from bets.data.reading import Reading
 from bets.data.tables.advice import advised
 from bets.data.tables.quotes import QUOTES, STYLES, quotes_of
 from bets.data.tables.results import RESULTS, results_of
-from bets.markets.tables import Table
+from bets.markets.tables import Table, settled_rows
 from bets.options import sort_options
 from bets.records import LONG, Result
 
@@ -82,7 +82,7 @@ def convert(file: Source, **options: Any) -> Conversion:
     return Conversion(
         format=read.format,
         quotes=quotes.height,
-        results=results.height,
+        results=settled_rows(read.results.frame).height,
         trades=trades.height,
         contracts=pl.concat([first["contract"], results["contract"]]).hash().n_unique(),
         markets=first["market"].hash().n_unique(),
@@ -131,10 +131,14 @@ def _in_words(results: pl.DataFrame) -> pl.DataFrame:
         "lost": (payout == 0) & (refund == 0),
     }
     word = pl.coalesce(*(pl.when(test).then(pl.lit(each)) for each, test in words.items()))
-    written = results.with_columns(payout=word.fill_null(payout.cast(pl.String)))
+    result = word.fill_null(payout.cast(pl.String))
+    if "open" in results:
+        waiting = pl.when(~pl.col("blank")).then(pl.lit("open"))
+        result = pl.when("open").then(waiting).otherwise(result)
+    written = results.with_columns(payout=result)
     spelt_out = results.select((word.is_not_null() | (refund == 0)).all()).item()
     return written.rename({"payout": "result"}).drop(
-        "withdrawn", *["refund"] * spelt_out, strict=False
+        "withdrawn", "open", "blank", *["refund"] * spelt_out, strict=False
     )
 
 

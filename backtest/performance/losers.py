@@ -25,6 +25,6 @@ def check_losers(history: History) -> None:
         raise InputError(
             f"the results list only winners, and leave {omitted.sum():,} of the contracts with no "
             f"result, such as {history.contracts[int(omitted.argmax())]}. If those lost, list them "
-            "as lost, or name their markets' winners. If they are still open, say so by adding a "
-            "`winners` column to the results, with each market's number of winners"
+            "as lost, or name their markets' winners. If they are still open, write open as "
+            "their result, or add a `winners` column with each market's number of winners"
         )

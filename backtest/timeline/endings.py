@@ -199,7 +199,8 @@ def make_endings(
 
 def _only_winners(results: Results, win: Floats, refund: Floats) -> bool:
     """Results that state `winners`, as a log's own do, are taken to leave no loser out."""
-    paid = (win + refund)[results.contract]
+    # Beside nothing but winners, a blank may as well mean lost as still open.
+    paid = (win + refund + results.numbers("blank", 0))[results.contract]
     return "winners" not in results.frame and bool(win.any() and (paid > 0).all())
 
 

@@ -126,6 +126,10 @@ def nothing_in_common(forecasts: Table, prices: Table, names: pl.Series) -> Inpu
 
 def check_known(results: Table, strays: pl.DataFrame, prices: Table, names: pl.Series) -> None:
     """Refuse results for contracts that no other table has, since a misspelt one stays open."""
+    if "open" in strays:
+        # A list of fixtures runs ahead of the prices. Only a close would be lost by a slip there.
+        closes = pl.col("^close$").is_not_null()
+        strays = strays.filter(pl.any_horizontal(pl.col("open").is_null(), closes))
     if strays.is_empty():
         return
     rows = strays.select("row", "contract").sort("row")

@@ -22,8 +22,8 @@ results    contract, payout (the share that wins; null if all is refunded), refu
            refunded), [withdrawn] (a non-runner, as against a push or a void), [winners], [market],
            [time] (never just a quote's own), [close], [event], and for a Betfair non-runner
            [reduction_factor] (0 to 1), [removed] (when), [place] (true in a place market). A
-           contract with no result yet has no row, unless a replay asks for its close: then [open]
-           is true.
+           contract that is listed with no result has [open] true, and [blank] true if no word says
+           that it is open.
 outcomes   a row per scenario, columns as the user named them, with [weight] not below 0 and
            [event]. A contract's column that has `RESULT_WORDS` in it stays text.
 trades     time, contract, price (of Yes), size (units, counted once), [market], [venue].

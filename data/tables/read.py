@@ -144,13 +144,13 @@ def read_forecasts(source: Source, reading: Reading = _AS_WRITTEN, *, timed: boo
     return advised(load(source, layout, reading), lambda sheet: forecasts_of(sheet, timed))
 
 
-def read_results(source: Source, reading: Reading = _AS_WRITTEN, *, closes: bool = False) -> Table:
-    """Return what each settled contract paid, and with `closes`, when each open one closes."""
+def read_results(source: Source, reading: Reading = _AS_WRITTEN) -> Table:
+    """Return what each settled contract paid, and which are listed as still open."""
     if isinstance(source, Table):
         return source
     found = gather(source, RESULTS, reading)
     if isinstance(found, Sheet):
-        return advised(found, lambda sheet: results_of(sheet, closes))
+        return advised(found, results_of)
     read = assemble(found)
     if read.results.frame.is_empty():
         raise InputError(

@@ -37,8 +37,8 @@ _SHARES = RESULT_WORDS | {"1": RESULT_WORDS["won"], "0": RESULT_WORDS["lost"]}
 _MINUS_ONE = re.compile(r"^-1(?:[.,]0+)?$")
 
 
-def results_of(sheet: Sheet, closes: bool = False) -> Table:
-    """Return a sheet's settled contracts. With `closes`, also the open ones that have a close."""
+def results_of(sheet: Sheet) -> Table:
+    """Return a row for each contract in a sheet, settled or still `open`."""
     priced = any(name in sheet for name in STYLES)
     if priced:
         times_of_prices(sheet)
@@ -74,22 +74,29 @@ def results_of(sheet: Sheet, closes: bool = False) -> Table:
     frame = every.filter(~still_open) if still_open.any() else every
     if may_recur(sheet):
         frame = once(frame, ["contract"], sheet.source, "two different results")
-    if closes and "close" in every and still_open.any():
-        waiting = (
-            every.filter(still_open, pl.col("close").is_not_null())
-            .join(frame, "contract", "anti")
-            .sort("close", "row")
-            .unique("contract", keep="first")
-            .select(pl.col("^(row|contract|market|event|close|winners)$"), refund=0.0, open=True)
-        )
-        frame = pl.concat([frame, waiting], how="diagonal")
+    if still_open.any():
+        blank = words(sheet, sheet[_ending(sheet)].filter(still_open)).is_null()
+        waiting = every.filter(still_open).with_columns(blank=blank)
+        if may_recur(sheet):
+            waiting = waiting.join(frame, "contract", "anti")
+            order = ["close", "row"] if "close" in waiting else ["row"]
+            waiting = waiting.sort(order, nulls_last=True).unique(
+                "contract", keep="first", maintain_order=True
+            )
+        kept = pl.col("^(row|contract|market|event|close|winners|blank)$")
+        frame = pl.concat([frame, waiting.select(kept, refund=0.0, open=True)], how="diagonal")
     return sheet.table(frame)
+
+
+def _ending(sheet: Sheet) -> str:
+    """Return our name for the column that holds a sheet's results."""
+    given = [name for name in ENDINGS if name in sheet] or ["result"]
+    return next(filter(sheet.chosen, given), given[0])
 
 
 def endings_of(sheet: Sheet) -> tuple[dict[str, pl.Series], pl.Series]:
     """Return `results_in` whichever column holds a sheet's results, or its winners' names."""
-    given = [name for name in ENDINGS if name in sheet] or ["result"]
-    name = next(filter(sheet.chosen, given), given[0])
+    name = _ending(sheet)
     written = sheet[name]
     if name == "winner" and "contract" not in sheet and "market" in sheet:
         # A list of winners alone: their rivals are found among the prices.

@@ -48,7 +48,7 @@ def tables_of(sheet: Sheet) -> tuple[Table, Table, Table | None]:
     prices = replace(prices, extras=cells.extras(sheet))
     if "result" in sheet.ignored and not ended:
         return forecasts, prices, None
-    results = results_of(sheet, closes=True)
+    results = results_of(sheet)
     return forecasts, _non_runners_marked(prices, results), results
 
 

@@ -33,6 +33,9 @@ def test_winners_are_not_counted_without_the_losers(judge):
         (table("contract,result | a,won | b,lost | c,won"), 10, 0),
         (WINNERS.with_columns(winners=1), 20, 10),
         (WINNERS.head(1), 10, 20),
+        (table("contract,result | a,won | b,open | c,won"), 20, 10),
+        (table("contract,result | a,won | b, | c,lost | next week,"), 0, 10),
+        (table("market,contract,result | m,a,won | m,b, | n,c,won"), 10, 0),
     ],
 )
 def test_results_that_leave_no_doubt(results, profit, still_open):
@@ -58,3 +61,10 @@ def test_a_runner_that_the_prices_withdraw_has_not_lost():
     forecasts = table("time,contract,probability | @1,c,0.4")
     result = bets.replay(forecasts, prices, table("contract,result,time | a,won,@3"), **FLAT)
     assert result.bets["result", "profit"].rows() == [("void", 0)]
+
+
+@pytest.mark.parametrize("close", [{}, {"close": pl.lit("2024-01-04")}])
+def test_blanks_beside_nothing_but_winners_may_be_losers(close):
+    results = table("contract,result | a,won | b, | c,won").with_columns(**close)
+    with pytest.raises(bets.InputError, match=r"only winners.*write open"):
+        bets.replay(FORECASTS, PRICES, results, **FLAT)

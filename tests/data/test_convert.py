@@ -98,3 +98,14 @@ def test_a_full_ladder_stream_backtests_as_its_converted_tables_do(tmp_path):
     assert direct.ledger.equals(written.ledger)
     assert "settlement" in direct.ledger["kind"]
     assert direct.models["open"][0] == 0
+
+
+def test_results_that_are_still_open_convert_as_they_came(saved):
+    converted = bets.convert(saved("contract,result\nA,won\nB,\nC,pending\nD,void"))
+    assert converted.results == 2
+    assert converted.results_table.rows() == [
+        ("A", "won"),
+        ("D", "void"),
+        ("B", None),
+        ("C", "open"),
+    ]

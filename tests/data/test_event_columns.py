@@ -135,6 +135,7 @@ def test_results_that_refund(saved):
         ("E", 1, 0, False),
         ("F", 0.5, 0, False),
         ("H", 0, 0, False),
+        ("G", None, 0, None),
     ]
 
 
@@ -240,7 +241,7 @@ def test_a_quote_left_behind_by_its_market_is_not_on_offer(saved):
 
 
 def test_results_may_be_only_a_header(saved):
-    assert read_results(saved("contract,result,close\n"), closes=True).frame.is_empty()
+    assert read_results(saved("contract,result,close\n")).frame.is_empty()
 
 
 def test_a_long_history_of_lines_is_named_as_its_first_moment_is():

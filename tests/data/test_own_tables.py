@@ -191,7 +191,8 @@ def test_a_row_for_each_match(saved):
     ]
     assert "venue" not in prices.frame and prices.extras is None
     assert forecasts.frame["probability"].to_list() == [0.74, 0.26, 0.46, 0.54, 0.5, 0.5]
-    assert results.frame["payout"].to_list() == [1, 0, 0, 1] and "time" not in results.frame
+    assert results.frame["payout"].to_list() == [1, 0, 0, 1, None, None]
+    assert results.frame["open"].sum() == 2 and "time" not in results.frame
     apart = read_results(saved(MATCHES), Reading(columns=BY_MATCH))
     assert rows(apart, "contract", "payout") == rows(results, "contract", "payout")
 
@@ -225,7 +226,8 @@ def test_a_winner_that_is_neither_side_is_refused(saved, winner, message):
 def test_a_winners_name_as_the_result(saved):
     text = "market,contract,winner\nR1,A,B\nR1,B,\nR2,C,void\nR3,D,\nR4,E,Outsider"
     results = read_results(saved(text))
-    assert rows(results, "contract", "payout") == [("A", 0), ("B", 1), ("C", None), ("E", 0)]
+    assert rows(results, "contract", "payout")[:4] == [("A", 0), ("B", 1), ("C", None), ("E", 0)]
+    assert rows(results, "contract", "open")[4:] == [("D", True)]
     assert "Outsider" in results.notes[0]
     assert rows(read_results(saved("market,winner\nR1,B\nR2,")), "contract", "payout") == [("B", 1)]
     assert rows(read_results(saved("contract,winner\nA,0\nB,1")), "payout") == [(0,), (1,)]

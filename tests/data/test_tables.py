@@ -184,8 +184,9 @@ def test_a_time_is_needed_unless_the_caller_waives_it(saved):
 
 def test_results(saved):
     path = saved("contract,result\nA,Won\nB,LOST\nC,void\nD,50%\nE,\nF,1\nG,pending\nA,won\n")
-    rows = read_results(path).frame.select("contract", "payout").rows()
-    assert rows == [("A", 1), ("B", 0), ("C", None), ("D", 0.5), ("F", 1)]
+    rows = read_results(path).frame.select("contract", "payout", "open").rows()
+    ended = [("A", 1), ("B", 0), ("C", None), ("D", 0.5), ("F", 1)]
+    assert rows == [(*each, None) for each in ended] + [("E", None, True), ("G", None, True)]
 
 
 @pytest.mark.parametrize("rows", ["A,2", "A,maybe", "A,won\nA,lost", "A,NaN", "A,2nd"])
