@@ -14,6 +14,10 @@ from bets.markets.tables import Table
 from bets.sim.checks import require
 
 MOST_TERMS = 200
+_SINGULAR = 1e-9
+
+Groups = Sequence[Ints]
+"""The rows of each group. Groups of one size are stacked, so that they are solved together."""
 
 
 @dataclass(frozen=True)
@@ -40,29 +44,39 @@ class Fit:
         """Return the standard error of each row's combination of the coefficients."""
         return np.asarray(np.sqrt(self.variance * ((rows @ self.inverse) ** 2).sum(axis=1)))
 
-    def clustered_errors(self, groups: Sequence[Ints]) -> Floats:
+    def clustered_errors(self, groups: Groups) -> Floats:
         """Return standard errors that let the rows of a group miss together."""
-        scores = np.array([self.residuals[rows] @ self.basis[rows] for rows in groups])
-        (count, terms), clusters = self.basis.shape, len(groups)
+        scores = np.vstack(
+            [(self.residuals[rows, None].mT @ self.basis[rows])[:, 0] for rows in groups]
+        )
+        (count, terms), clusters = self.basis.shape, len(scores)
         small_sample = clusters / (clusters - 1) * (count - 1) / (count - terms)
         return np.asarray(np.sqrt(small_sample * ((scores @ self.inverse.T) ** 2).sum(axis=0)))
 
-    def held_out(self, groups: Sequence[Ints] | None = None) -> Floats:
+    def held_out(self, groups: Groups | None = None) -> Floats:
         """Return the residuals of each row, or each group, under a fit that leaves it out.
 
         They are NaN where the other rows cannot fix every coefficient.
         """
         if groups is None:
             rest = 1 - self.leverage
-            return self.residuals / np.where(rest > 1e-9, rest, np.nan)
+            return self.residuals / np.where(rest > _SINGULAR, rest, np.nan)
         missed = np.full_like(self.residuals, np.nan)
         for rows in groups:
-            own, residuals = self.basis[rows], self.residuals[rows]
-            others = np.eye(own.shape[1]) - own.T @ own
-            change, _, _, singular = linalg.lstsq(others, own.T @ residuals, check_finite=False)
-            if singular is not None and singular[-1] > 1e-9:
-                missed[rows] = residuals + own @ change
+            own, residuals = self.basis[rows], self.residuals[rows, None]
+            # Woodbury's identity gives the same answer from a system of either size.
+            if own.shape[1] <= own.shape[2]:
+                missed[rows, None] = _solve_rest(own @ own.mT, residuals)
+            else:
+                missed[rows, None] = residuals + own @ _solve_rest(own.mT @ own, own.mT @ residuals)
         return missed
+
+
+def _solve_rest(gram: Floats, right: Floats) -> Floats:
+    """Solve (I - gram) x = right for a stack of symmetric matrices, with NaN where singular."""
+    values, vectors = np.linalg.eigh(np.eye(gram.shape[1]) - gram)
+    values[values[:, 0] <= _SINGULAR] = np.nan
+    return np.asarray(vectors @ (vectors.mT @ right / values[..., None]))
 
 
 def fit(design: Floats, target: Floats, weights: Floats, terms: Sequence[str], source: str) -> Fit:

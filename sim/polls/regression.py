@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bets.arrays import Ints
 from bets.data.tables.read import Reading, Source, read_table
 from bets.errors import InputError
+from bets.markets.names import numbered
 from bets.markets.tables import Table
 from bets.options import sort_options
 from bets.records import LONG, Result
 from bets.sim.checks import require
-from bets.sim.polls.fit import design_of, fit, heading, names_in
+from bets.sim.polls.fit import Groups, design_of, fit, heading, names_in
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,14 +111,15 @@ def _left_out(rows: pl.DataFrame) -> tuple[str, ...]:
     return (f"Rows left out for a blank predictor: {rows.height:,} (rows {first}).",)
 
 
-def _members(groups: pl.Series, source: str) -> list[Ints]:
-    """Return the rows of each group."""
-    codes = groups.rank("dense").to_numpy()
-    if codes.max() < 2:
+def _members(groups: pl.Series, source: str) -> Groups:
+    names, group = numbered(groups)
+    if len(names) < 2:
         raise InputError(
             f"{source}: every row with a result is in one group, so none can be held out"
         )
-    return np.split(codes.argsort(kind="stable"), np.bincount(codes)[1:-1].cumsum())
+    order, sizes = group.argsort(kind="stable"), np.bincount(group)
+    first = sizes.cumsum() - sizes
+    return [order[first[sizes == size, None] + np.arange(size)] for size in np.unique(sizes)]
 
 
 def _summary(

@@ -72,6 +72,25 @@ def test_the_out_of_sample_error_matches_refitting(group):
     assert result.out_of_sample_error > result.in_sample_error
 
 
+def test_groups_of_mixed_sizes_are_held_out_as_by_refitting():
+    # Some groups have fewer rows than the fit has terms, and some have more.
+    group = np.random.default_rng(0).permutation(np.repeat(range(9), [1, 1, 2, 2, 3, 4, 4, 9, 14]))
+    table = counties().with_columns(state=pl.Series(group).cast(pl.String))
+    result = bets.regress(table, predictors="age,degrees", weight="people", group="state")
+    x, expected = normal_equations(table)[2], np.empty(40)
+    for held in group == np.arange(9)[:, None]:
+        expected[held] = x[held] @ normal_equations(table.filter(~held))[0]
+    assert result.fitted["held_out"].to_numpy() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("size", [2, 8])
+def test_a_group_that_alone_fixes_a_coefficient_is_not_held_out(size):
+    group = np.arange(40) // size
+    table = counties().with_columns(state=pl.Series(group).cast(pl.String), island=group == 0)
+    result = bets.regress(table, predictors="age,island", group="state")
+    assert result.fitted["held_out"].is_null().to_list() == (group == 0).tolist()
+
+
 def test_blank_rows_are_forecast_by_group():
     table, new = counties(), pl.col("state") == "S4"
     blanked = table.with_columns(share=pl.when(~new).then("share"))
