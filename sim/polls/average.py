@@ -192,7 +192,9 @@ def _rated(polls: Table, ratings: Source | Ratings | None, reading: Reading) -> 
             polls, frame=polls.frame.hstack([pl.Series("rated", np.ones(polls.frame.height))])
         )
     source = ratings.pollsters if isinstance(ratings, Ratings) else ratings
-    table = read_table(source, "ratings", {"pollster": "text", "weight": "number"}, reading=reading)
+    table = read_table(
+        source, "ratings", {"pollster": "text", "weight": "number"}, None, reading, others=False
+    )
     names = table.frame["pollster"]
     require(table, "pollster", folded(names).is_first_distinct(), "is listed twice")
     require(table, "weight", pl.col("weight").is_between(1e-6, 100), "is not above 0 and up to 100")

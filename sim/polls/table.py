@@ -22,7 +22,7 @@ def read_polls(
     source: Source, columns: Mapping[str, str], optional: Mapping[str, str], reading: Reading
 ) -> Table:
     """Return polls with `margin`, `undecided` (null if unknown) and the named columns."""
-    table = read_table(source, "polls", columns, {**_NUMBERS, **optional}, reading)
+    table = read_table(source, "polls", columns, {**_NUMBERS, **optional}, reading, others=False)
     require(table, "undecided", pl.col("undecided").is_between(0, 100), "is not from 0 to 100")
     table = with_blanks(table, "undecided")
     frame = table.frame
