@@ -1,12 +1,13 @@
 """Two forecasters side by side, on the markets that both cover."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from bets.arrays import Bools, Floats
+from bets.arrays import Bools, Floats, Ints
 from bets.backtest.performance.intervals import ratio_interval
 from bets.backtest.scoring.accuracy import Outcomes
 from bets.backtest.scoring.forecasters import Forecaster
@@ -28,11 +29,6 @@ COMPARISON = {
         for part in ("difference", "low", "high")
     },
 }
-DISAGREEMENT = {
-    **dict.fromkeys(["name", "against", "market", "contract"], pl.String),
-    **dict.fromkeys(["probability", "against_probability", "payout"], pl.Float64),
-    "favourites_differ": pl.Boolean,
-}
 
 
 @dataclass(frozen=True)
@@ -46,6 +42,16 @@ class Card:
     log_loss: Floats
 
 
+class Comparison(NamedTuple):
+    """A `COMPARISON` row, and the settled contracts on which the two are furthest apart."""
+
+    row: dict[str, Any]
+    widest: Ints
+    probability: Floats
+    against_probability: Floats
+    favourites_differ: Bools
+
+
 def mark(who: Forecaster, outcomes: Outcomes) -> Card:
     """Score a forecaster."""
     favourites = outcomes.favourites(who.chances)
@@ -53,10 +59,8 @@ def mark(who: Forecaster, outcomes: Outcomes) -> Card:
     return Card(who, favourites, outcomes.called(favourites), *scores)
 
 
-def compare(
-    card: Card, other: Card, settled: Settled, outcomes: Outcomes, seed: int
-) -> tuple[dict[str, Any], pl.DataFrame]:
-    """Return a `COMPARISON` row and `DISAGREEMENT`s. Below 0, a difference favours `card`."""
+def compare(card: Card, other: Card, settled: Settled, outcomes: Outcomes, seed: int) -> Comparison:
+    """Compare two forecasters. Below 0, a difference favours `card`."""
     shared = card.who.covers & other.who.covers
     event = settled.event[shared]
     sizes = np.bincount(event)
@@ -81,17 +85,36 @@ def compare(
         row[f"{score}_low"], row[f"{score}_high"] = ratio_interval(
             np.bincount(event, gaps)[sizes > 0].astype(float), sizes[sizes > 0], seed, DRAWS
         )
-    return row, _widest(card.who, other.who, settled, shared, differ, opposed)
+    rows = _widest(card.who, other.who, settled, shared, opposed)
+    chances = card.who.chances[rows], other.who.chances[rows]
+    return Comparison(row, rows, *chances, differ[settled.book[rows]])
+
+
+def disagreements(pairs: Sequence[Comparison], settled: Settled) -> pl.DataFrame:
+    """Return the widest gaps of all the comparisons in one table."""
+
+    def joined(part: str, kind: type) -> Any:
+        return np.concatenate([np.empty(0, kind), *(getattr(pair, part) for pair in pairs)])
+
+    rows = joined("widest", int)
+    which = np.repeat(np.arange(len(pairs)), [len(pair.widest) for pair in pairs])
+    return with_blanks(
+        {
+            "name": named([pair.row["name"] for pair in pairs], which),
+            "against": named([pair.row["against"] for pair in pairs], which),
+            "market": named(settled.history.markets, settled.market[settled.book[rows]]),
+            "contract": named(settled.history.contracts, settled.contract[rows]),
+            "probability": joined("probability", float),
+            "against_probability": joined("against_probability", float),
+            "payout": settled.payout[rows],
+            "favourites_differ": joined("favourites_differ", bool),
+        }
+    )
 
 
 def _widest(
-    who: Forecaster,
-    other: Forecaster,
-    settled: Settled,
-    shared: Bools,
-    differ: Bools,
-    opposed: Bools,
-) -> pl.DataFrame:
+    who: Forecaster, other: Forecaster, settled: Settled, shared: Bools, opposed: Bools
+) -> Ints:
     """Return the contract on which the two are furthest apart, for the markets where that is most.
 
     Markets in which they have no favourite in common come first.
@@ -104,16 +127,4 @@ def _widest(
     cut = np.partition(rank, -min(DISAGREEMENTS, len(rank)))[-min(DISAGREEMENTS, len(rank))]
     rows = np.flatnonzero(((rank >= cut) & (rank > 0))[book] & (gap == most[book]))
     rows = rows[np.lexsort((-settled.payout[rows], book[rows], -rank[book[rows]]))]
-    rows = rows[run_starts(book[rows])][:DISAGREEMENTS]
-    return with_blanks(
-        {
-            "name": named([who.name], 0 * rows),
-            "against": named([other.name], 0 * rows),
-            "market": named(settled.history.markets, settled.market[book[rows]]),
-            "contract": named(settled.history.contracts, settled.contract[rows]),
-            "probability": who.chances[rows],
-            "against_probability": other.chances[rows],
-            "payout": settled.payout[rows],
-            "favourites_differ": differ[book[rows]],
-        }
-    )
+    return rows[run_starts(book[rows])][:DISAGREEMENTS]

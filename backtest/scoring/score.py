@@ -10,7 +10,7 @@ import polars as pl
 
 from bets.backtest.performance.intervals import FEWEST_EVENTS
 from bets.backtest.scoring.accuracy import FLOOR, Outcomes, outcomes_of
-from bets.backtest.scoring.comparison import COMPARISON, DISAGREEMENT, Card, compare, mark
+from bets.backtest.scoring.comparison import COMPARISON, Card, compare, disagreements, mark
 from bets.backtest.scoring.forecasters import (
     STATUS,
     Forecaster,
@@ -161,7 +161,7 @@ def _score(
     ]
     cards.sort(key=lambda card: card.brier[card.who.covers].mean())
     pairs = [compare(*pair, settled, outcomes, seed) for pair in _pairs(cards, against)]
-    overall, compared = [_overall(card, outcomes) for card in cards], [row for row, _ in pairs]
+    overall, compared = [_overall(card, outcomes) for card in cards], [each.row for each in pairs]
     event = settled.event[np.any([card.who.covers for card in cards], axis=0)]
     markets, events = len(event), int(np.count_nonzero(np.bincount(event)))
     scored = [card.who for card in cards]
@@ -173,7 +173,7 @@ def _score(
         seats=seats,
         models=from_rows(overall, _MODELS | estimate.COLUMNS),
         comparisons=from_rows(compared, COMPARISON),
-        disagreements=pl.concat([rows for _, rows in pairs] or [pl.DataFrame(schema=DISAGREEMENT)]),
+        disagreements=later(lambda: disagreements(pairs, settled)),
         calibration=_calibration(scored, settled),
         left_out=left_out,
         by_market=later(lambda: _by_market(marked, settled)),
