@@ -31,6 +31,8 @@ MOST_POINTS = 5000
 MOST_LINES = 12
 LABEL = 26
 """The characters of a name that fit beside a chart on a phone."""
+_LINE = 36
+"""The characters in a line of a hover that fit on a phone."""
 MONEY, SHARE = ",.2f", ".1%"
 OWN_NAME = "%{fullData.name}"
 NAMED = f"%{{hovertext}}<br>{OWN_NAME} %{{x}}<extra></extra>"
@@ -100,7 +102,7 @@ def text(words: str) -> str:
     return _SPECIAL.sub(lambda found: _ENTITIES[found[0]], words)
 
 
-def whole(words: str, width: int = 36) -> str:
+def whole(words: str, width: int = _LINE) -> str:
     """Return all of a user's text for a hover, by default in lines that fit a phone."""
     if len(words) <= width:
         return text(words)
@@ -149,7 +151,15 @@ def values(cells: pl.Series) -> list[Any]:
         for blank in np.flatnonzero(~np.isfinite(numbers)):
             written[blank] = None
         return written
-    return [whole(each) if isinstance(each, str) else each for each in cells.to_list()]
+    written = cells.to_list()
+    if cells.dtype in (pl.String, pl.Enum, pl.Categorical):
+        # Most names need no change, and Polars is quick to find those that do.
+        names = cells.cast(pl.String)
+        for at in (
+            names.str.contains(_SPECIAL.pattern) | (names.str.len_chars() > _LINE)
+        ).arg_true():
+            written[at] = whole(written[at])
+    return written
 
 
 def thinned(

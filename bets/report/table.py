@@ -9,6 +9,8 @@ import polars as pl
 
 from bets.report.words import Column
 
+_SPECIAL = {None, -inf}
+
 
 @dataclass(frozen=True)
 class Table:
@@ -64,5 +66,8 @@ def _written(cells: pl.Series, column: Column) -> list[str]:
     values = cells.to_list()
     if cells.dtype.is_nested():
         return [cell(value, column) for value in values]
-    written = {value: cell(value, column) for value in set(values)}  # Long columns repeat a lot.
+    # Long columns repeat a lot, so each value is written once.
+    plain = set(values) - _SPECIAL
+    written = dict(zip(plain, map(column.write or str, plain), strict=True))
+    written |= {value: cell(value, column) for value in _SPECIAL}
     return [*map(written.__getitem__, values)]
