@@ -12,7 +12,6 @@ import polars as pl
 
 from bets.arrays import Floats, Ints
 from bets.sim.polls.numbering import pairs, renumbered
-from bets.sim.polls.trend import house_and_trend
 
 OLDEST = 365
 """Polls older than this many days are left out."""
@@ -84,6 +83,9 @@ def average(polls: pl.DataFrame, day: date, days_to_go: int, method: Method) -> 
     Their columns are `region` and `pollster`, each with a `_number`, and `date`, `age`, `margin`,
     `undecided`, `decided`, `sample_size` and `rated`, the pollster's weight.
     """
+    # An election needs only this module's constants, and the trend's SciPy is slow to import.
+    from bets.sim.polls.trend import house_and_trend
+
     weighed = _weigh(polls, method.half_life)
     region, pollster, weight = weighed.region, weighed.pollster, weighed.weight
     age, margin = polls["age"].to_numpy(), polls["margin"].to_numpy()
