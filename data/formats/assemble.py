@@ -1,11 +1,14 @@
 """From the rows that formats yield to the clean tables."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from bets.data.cells.values import span
 from bets.data.formats import FORMATS
 from bets.data.formats.format import (
     EXTRA_COLUMNS,
@@ -24,7 +27,6 @@ from bets.markets.tables import FLAG_COLUMNS, PRICE_COLUMNS, Table
 
 _MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, OSError)
 _SIZES = [f"{name}_size" for name in PRICE_COLUMNS]
-_PRICED = pl.any_horizontal(pl.col(PRICE_COLUMNS).is_not_null())
 _MOST_SIZE = 1e15
 
 
@@ -88,7 +90,7 @@ def assemble(batch: Batch) -> Converted:
     results = _clean_results(stack(results for _, _, results, _ in read))
     trades = _clean_trades(stack(trades for *_, trades in read), source)
     needs = " ".join(dict.fromkeys(batch.needs))
-    if not quotes.select(_PRICED.any()).item():
+    if not any(quotes[name].count() for name in PRICE_COLUMNS):
         quotes = quotes.clear()
         if results.is_empty() and batch.needs_prices:
             cause = needs or " ".join(["Its markets are closed or empty.", *batch.notes])
@@ -198,17 +200,28 @@ def _clean_quotes(frame: pl.DataFrame, source: str) -> pl.DataFrame:
     amounts = [name for name in (*sizes, "volume") if name in frame.columns]
     _refuse_out_of_range(frame, PRICE_COLUMNS, amounts, source)
     flags = {name: usual for name, usual in FLAG_COLUMNS.items() if name in frame.columns}
-    frame = frame.with_columns(pl.col(name).fill_null(usual) for name, usual in flags.items())
-    for price in (pl.col(name) for name in PRICE_COLUMNS if frame[name].count()):
-        # 1 - 0.53 should be 0.47 exactly, and venues write an empty side as 0 or 1.
-        exact = pl.when((price.round(6) - price).abs() < 1e-15).then(price.round(6))
-        offer = pl.when(price.is_between(0, 1, "none")).then(exact.otherwise(price))
-        frame = frame.with_columns(offer)
-    return frame.drop(name for name, usual in flags.items() if (frame[name] == usual).all())
+    for name, usual in flags.items():
+        flag = frame[name].fill_null(usual)
+        frame = frame.drop(name) if (flag == usual).all() else frame.with_columns(flag)
+    for name in PRICE_COLUMNS:
+        if frame[name].count():
+            frame.replace_column(frame.get_column_index(name), _on_offer(frame[name]))
+    return frame
+
+
+def _on_offer(prices: pl.Series) -> pl.Series:
+    """1 - 0.53 should be 0.47 exactly, and venues write an empty side as 0 or 1."""
+    price = prices.to_numpy()
+    exact = price.round(6)
+    np.copyto(exact, price, where=abs(exact - price) >= 1e-15)
+    exact[(price == 0) | (price == 1)] = np.nan
+    return pl.Series(prices.name, exact, nan_to_null=True)
 
 
 def _clean_results(frame: pl.DataFrame) -> pl.DataFrame:
     frame = conform(frame, RESULT_COLUMNS, ["payout", "refund"])
+    if frame.is_empty():
+        return frame
     return frame.filter(frame["contract"].hash().is_last_distinct()).with_columns(
         pl.col("refund").fill_null(pl.col("payout").is_null().cast(pl.Float64)),
         pl.col("^withdrawn$").fill_null(False),
@@ -226,8 +239,8 @@ def _clean_trades(frame: pl.DataFrame, source: str) -> pl.DataFrame | None:
 def _refuse_out_of_range(
     frame: pl.DataFrame, prices: Sequence[str], sizes: Sequence[str], source: str
 ) -> None:
-    sound = [pl.col(name).is_between(0, 1) for name in prices]
-    sound += [pl.col(name).is_between(0, _MOST_SIZE) for name in sizes]
-    wrong = frame.filter(~pl.all_horizontal(each.fill_null(True) for each in sound))
-    if wrong.height:
-        raise InputError(f"{source}: a price or size of {wrong['contract'][0]} is out of range")
+    for name, most in (dict.fromkeys(prices, 1.0) | dict.fromkeys(sizes, _MOST_SIZE)).items():
+        low, high = span(cells := frame[name])
+        if low < 0 or high > most or math.isnan(cells.sum()):
+            contract = frame["contract"].filter(~cells.is_between(0, most))[0]
+            raise InputError(f"{source}: a price or size of {contract} is out of range")

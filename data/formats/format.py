@@ -157,7 +157,8 @@ class Format:
 
 def stack(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
     """Return frames as one, with nulls for the columns that some lack."""
-    return pl.concat([pl.DataFrame(), *frames], how="diagonal_relaxed")
+    filled = [each for each in frames if each.width] or [pl.DataFrame()]
+    return filled[0].clone() if len(filled) == 1 else pl.concat(filled, how="diagonal_relaxed")
 
 
 def moment(value: str | float | None, zone: tzinfo = UTC) -> datetime | None:

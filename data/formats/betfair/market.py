@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from math import inf
 from typing import Any
 
-import polars as pl
-
 from bets.data.formats.format import Batch, Row, cover, moment, two_sided
 
 Runner = tuple[int, float]
@@ -135,6 +133,6 @@ def catalogued(batch: Batch) -> dict[str, Market]:
     return found
 
 
-def offers(back: pl.Expr, back_size: pl.Expr, lay: pl.Expr, lay_size: pl.Expr) -> Row:
-    """Return odds and backers' stakes as prices and units."""
+def offers(back: Any, back_size: Any, lay: Any, lay_size: Any) -> Row:
+    """Return odds and backers' stakes as prices and units. Takes columns or expressions."""
     return two_sided(1 / back, 1 / lay, back * back_size, lay * lay_size)

@@ -1,8 +1,11 @@
 """Playing a stream's lines one at a time, and keeping only the numbers that a backtest needs."""
 
+import struct
 from array import array
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from math import inf
 from typing import Any
 
@@ -17,7 +20,10 @@ from bets.errors import InputError
 LEVELS = 3
 """How many of the best prices on each side are kept, as on Betfair's own screen."""
 MOST_LINE = 16 << 20
-_EMPTY = [0.0] * (2 * LEVELS)
+BACK, LAY = -1.0, 1.0
+"""The signs that put the better odds first."""
+_EMPTY = [inf] * LEVELS + [0.0] * LEVELS
+_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, struct.error)
 _UNSENT = Raw()
 _Levels = list[tuple[float, float]]
 
@@ -49,52 +55,58 @@ class _Message(Struct, gc=False):
     mc: list[_MarketChange] | None = None
 
 
+_offer = struct.Struct(f"{2 + 4 * LEVELS}d").pack
 _message = Decoder(_Message).decode
 _ranks = Decoder(list[tuple[float, float, float]] | None).decode
 
 
 class _Ladder:
-    """One side of a runner's book. `best` is odds and size at each top level, or zeros."""
+    """One side of a runner's book, best first. `best` is the top levels' odds, then their sizes.
 
-    __slots__ = ("best", "ranked", "sign", "sizes", "worst")
+    Odds are multiplied by `sign`, so that lower is better. Empty levels at infinity end the lists.
+    """
 
-    def __init__(self, sign: int) -> None:
+    __slots__ = ("best", "odds", "ranked", "sign", "sizes")
+
+    def __init__(self, sign: float) -> None:
         self.sign = sign
-        """1 if lower odds are better, and -1 if higher are."""
-        self.sizes: dict[float, float] = {}
+        self.odds, self.sizes = _EMPTY[:LEVELS], _EMPTY[LEVELS:]
         self.ranked: tuple[dict[float, Any], dict[float, Any]] = ({}, {})
         """By rank: as displayed, with Betfair's virtual bets, and without."""
-        self.best, self.worst = _EMPTY, inf
+        self.best = _EMPTY
 
     def update(self, levels: _Levels) -> bool:
         """Take new sizes, and return whether any is among the best."""
-        sizes, sign, worst, matters = self.sizes, self.sign, self.worst, False
-        for odds, size in levels:
-            if size:
-                sizes[odds] = size
+        odds, sizes, matters = self.odds, self.sizes, False
+        for price, size in levels:
+            signed = self.sign * price
+            at = bisect_left(odds, signed)
+            if odds[at] != signed:
+                if not size:
+                    continue
+                odds.insert(at, signed)
+                sizes.insert(at, size)
+            elif size:
+                sizes[at] = size
             else:
-                sizes.pop(odds, None)
-            if sign * odds <= worst:
+                del odds[at], sizes[at]
+            if at < LEVELS:
                 matters = True
         if matters:
-            top = sorted(sizes, reverse=sign < 0)[:LEVELS]
-            self.worst = sign * top[-1] if len(top) == LEVELS else inf
-            self.best = best = _EMPTY.copy()
-            for at, odds in enumerate(top):
-                best[2 * at] = odds
-                best[2 * at + 1] = sizes[odds]
+            self.best = odds[:LEVELS] + sizes[:LEVELS]
         return matters
 
     def update_ranks(self, displayed: Raw, plain: Raw) -> None:
         for ladder, sent in zip(self.ranked, (displayed, plain), strict=True):
             for rank, odds, size in (sent and _ranks(sent)) or ():
                 if size:
-                    ladder[rank] = odds, size
+                    ladder[rank] = self.sign * odds, size
                 else:
                     ladder.pop(rank, None)
         ladder = self.ranked[0] or self.ranked[1]
-        best = [value for rank in sorted(ladder)[:LEVELS] for value in ladder[rank]]
-        self.best = best + _EMPTY[len(best) :]
+        self.best = best = _EMPTY.copy()
+        for at, rank in enumerate(sorted(ladder)[:LEVELS]):
+            best[at], best[LEVELS + at] = ladder[rank]
 
 
 @dataclass(slots=True)
@@ -102,8 +114,8 @@ class _Book:
     """One runner's state."""
 
     number: int
-    back: _Ladder = field(default_factory=lambda: _Ladder(-1))
-    lay: _Ladder = field(default_factory=lambda: _Ladder(1))
+    back: _Ladder = field(default_factory=lambda: _Ladder(BACK))
+    lay: _Ladder = field(default_factory=lambda: _Ladder(LAY))
     matched: dict[float, float] = field(default_factory=dict)
     """The running total at each odds, in which Betfair counts both sides' stakes."""
     shown: list[float] | None = None
@@ -125,7 +137,7 @@ class Recording:
     definition: dict[str, Any] = field(default_factory=dict)
     runners: list[Runner] = field(default_factory=list)
     offers: "array[float]" = field(default_factory=_numbers)
-    """Time, runner, then odds and size at each level to back and to lay."""
+    """Time, runner, then the `best` of the ladders to back and to lay."""
     last_traded: "array[float]" = field(default_factory=_numbers)
     """Time, runner and odds, for a stream with no ladders."""
     trades: "array[float]" = field(default_factory=_numbers)
@@ -190,7 +202,7 @@ class Recording:
         best = book.back.best + book.lay.best
         if best != book.shown and not book.withdrawn:
             book.shown = best
-            self.offers.fromlist([time, book.number, *best])
+            self.offers.frombytes(_offer(time, book.number, *best))
 
     def _match(self, book: _Book, totals: _Levels, time: int | None) -> None:
         rises = [(odds, total - book.matched.get(odds, 0.0)) for odds, total in totals]
@@ -205,7 +217,7 @@ class Recording:
         """An image replaces all that was known, so a runner that it omits has no price."""
         sent = {(each.id, each.hc) for each in image.rc or ()}
         for runner, book in self._books.items():
-            book.back, book.lay = _Ladder(-1), _Ladder(1)
+            book.back, book.lay = _Ladder(BACK), _Ladder(LAY)
             if self.last_traded and self._trading and runner not in sent:
                 self.last_traded.fromlist([time, book.number, 0.0])
 
@@ -239,7 +251,7 @@ class Recording:
         if trading and self._paused is not None:
             for book in self._books.values():
                 if book.quoted and not book.withdrawn:
-                    self.offers.fromlist([self._paused, book.number, *_EMPTY, *_EMPTY])
+                    self.offers.frombytes(_offer(self._paused, book.number, *_EMPTY, *_EMPTY))
         if trading != self._trading:
             self._trading, self._paused = trading, None if trading else time
 
@@ -247,8 +259,8 @@ class Recording:
 def play(document: Document, batch: Batch) -> Iterable[Recording]:
     """Return the markets in a stream, holding one line of it at a time."""
     found: dict[str, Recording] = {}
-    every_line, read_line = batch.needs_prices, document.stream.readline
-    for place, line in enumerate(iter(lambda: read_line(MOST_LINE), b""), 1):
+    every_line, read_line = batch.needs_prices, partial(document.stream.readline, MOST_LINE)
+    for place, line in enumerate(iter(read_line, b""), 1):
         # Only a last line can be cut short, and that must not pass unseen.
         if line.isspace() or not (every_line or b"marketDefinition" in line or line[-1:] != b"\n"):
             continue
@@ -260,7 +272,7 @@ def play(document: Document, batch: Batch) -> Iterable[Recording]:
                 if change.id not in found:
                     found[change.id] = Recording(Market(change.id), batch.reading.in_play)
                 found[change.id].apply(change, message.pt)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        except _DAMAGE as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else error
             raise InputError(
                 f"{document.name}, line {place}: the stream is damaged or cut short: {cause}"

@@ -9,7 +9,7 @@ import polars as pl
 
 from bets.arrays import Floats
 from bets.data.formats.betfair.market import catalogued, offers
-from bets.data.formats.betfair.recording import LEVELS, Recording, play
+from bets.data.formats.betfair.recording import BACK, LAY, LEVELS, Recording, play
 from bets.data.formats.betfair.results import settle
 from bets.data.formats.format import (
     QUOTE_COLUMNS,
@@ -108,23 +108,26 @@ def _prices(recordings: list[Recording]) -> tuple[pl.DataFrame, pl.DataFrame]:
         rows: Floats = np.concatenate(parts)
         rows[:, 1] = np.concatenate(runners)
         order = np.lexsort(rows[:, :keys].T[::-1])
-        key = rows[order, :keys]
-        last = np.append((key[1:] != key[:-1]).any(1), True)[: len(rows)]
-        return np.asarray(rows[order[last]])
+        changes = [np.diff(rows[:, at][order], append=np.inf) != 0 for at in range(keys)]
+        return rows.take(order[np.any(changes, axis=0)], axis=0)
 
-    price = 1 / pl.col("odds")
     gone = _frame(gathered(lambda each: each.withdrawals, 2))
-    last = _frame(gathered(lambda each: () if each.offers else each.last_traded, 3), "odds")
-    starting = _frame(gathered(lambda each: list(_starting_prices(each)), 3), "odds")
-    parts = [
-        _levels(gathered(lambda each: each.offers, 2 + 4 * LEVELS)),
-        last.select("time", "runner", **traded(price)),
-        starting.select("time", "runner", **two_sided(price, price), starting_price=True),
-    ]
+    parts = [_levels(gathered(lambda each: each.offers, 2 + 4 * LEVELS))]
+    price = 1 / pl.col("odds")
+    for rows, prices in [
+        (gathered(lambda each: () if each.offers else each.last_traded, 3), traded(price)),
+        (
+            gathered(lambda each: list(_starting_prices(each)), 3),
+            two_sided(price, price) | {"starting_price": True},
+        ),
+    ]:
+        if len(rows):
+            parts.append(_frame(rows, "odds").select("time", "runner", **prices))
     if gone.height:
         # A runner's withdrawal replaces any price of the same moment.
         parts = [each.join(gone, gone.columns, "anti", maintain_order="left") for each in parts]
-    parts = [each for each in (*parts, gone.with_columns(withdrawn=True)) if each.height]
+        parts.append(gone.with_columns(withdrawn=True))
+    parts = [each for each in parts if each.height]
     named = pl.DataFrame(labels, _LABELS | {"off": pl.Int64})
     trades = _frame(gathered(lambda each: each.trades, 4, keys=4), "odds", "stake")
     trades = trades.select(
@@ -135,10 +138,10 @@ def _prices(recordings: list[Recording]) -> tuple[pl.DataFrame, pl.DataFrame]:
     )
     if not parts:
         return pl.DataFrame(), trades
-    quotes = stack(parts).sort("time", maintain_order=True)
+    quotes = parts[0] if len(parts) == 1 else stack(parts).sort("time", maintain_order=True)
     runner = quotes["runner"]
     used = [cells for cells in named if cells.count() and cells.name in _LABELS]
-    quotes = quotes.with_columns(cells.gather(runner) for cells in used)
+    quotes = quotes.hstack(pl.DataFrame(used)[runner])
     if "yes_ask_size" in quotes.columns:
         # Sorting copied these, which can share their memory again.
         quotes = quotes.with_columns(no_bid_size="yes_ask_size", no_ask_size="yes_bid_size")
@@ -161,13 +164,17 @@ def _blanked(name: str, values: Floats) -> pl.Series:
 
 def _levels(books: Floats) -> pl.DataFrame:
     """Return a row for each level of each book."""
-    sides = books[:, 2:].reshape(-1, 2, LEVELS, 2)
+    sides = books[:, 2:].reshape(-1, 2, 2, LEVELS)
     # The top level stays even when it is empty, to say that the offers are gone.
-    row, level = np.nonzero(sides[..., 0].any(1) | (np.arange(LEVELS) == 0))
-    names = ["back", "back_size", "lay", "lay_size"]
-    cells = (_blanked(name, sides[row, at // 2, level, at % 2]) for at, name in enumerate(names))
-    frame = _frame(books[row, :2]).with_columns(cells)
-    return frame.select("time", "runner", **offers(*map(pl.col, names)))
+    filled = (sides[:, 0, 1] != 0) | (sides[:, 1, 1] != 0) | (np.arange(LEVELS) == 0)
+    row, level = np.nonzero(filled)
+    # Each level's odds to back, among all the numbers. Its size and its lay follow at even steps.
+    at, numbers = row * books.shape[1] + 2 + level, books.ravel()
+    back, back_size, lay, lay_size = (numbers[at + part * LEVELS] for part in range(4))
+    back = pl.Series(np.where(back_size, BACK * back, np.nan), nan_to_null=True)
+    lay = pl.Series(np.where(lay_size, LAY * lay, np.nan), nan_to_null=True)
+    prices = offers(back, pl.Series(back_size), lay, pl.Series(lay_size))
+    return _frame(books[:, :2][row]).hstack([cells.alias(name) for name, cells in prices.items()])
 
 
 def _starting_prices(recording: Recording) -> Iterator[tuple[float, int, float]]:
