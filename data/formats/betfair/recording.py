@@ -136,6 +136,8 @@ class Recording:
     """Whether to keep what comes after the off."""
     definition: dict[str, Any] = field(default_factory=dict)
     runners: list[Runner] = field(default_factory=list)
+    numbers: list[int] = field(default_factory=list)
+    """Each runner's number among those of all the files that are read together."""
     offers: "array[float]" = field(default_factory=_numbers)
     """Time, runner, then the `best` of the ladders to back and to lay."""
     last_traded: "array[float]" = field(default_factory=_numbers)

@@ -59,8 +59,32 @@ def _read(pieces: list[Piece], batch: Batch) -> Found:
     results = [row for each in recordings for row in _results(each, batch)]
     if not (batch.needs_prices and recordings):
         return Found(results=results)
+    named = _number_runners(recordings)
     quotes, trades = map(stack, zip(*map(_prices, _in_parts(recordings)), strict=True))
-    return Found(_joined_up(quotes), results, trades)
+    trades = trades.with_columns(contract=named["contract"][trades["runner"]])
+    if quotes.height:
+        # Names are added last, because joining the parts would copy them.
+        runner = _joined_up(quotes).drop_in_place("runner")
+        used = [cells for cells in named if cells.count() and cells.name in _LABELS]
+        quotes = quotes.hstack(pl.DataFrame(used)[runner])
+        if batch.reading.in_play:
+            started = (named["off"] * 1000).cast(TIME)[runner]
+            quotes = quotes.with_columns(is_line=pl.col("time") < started)
+    return Found(quotes, results, trades)
+
+
+def _number_runners(recordings: list[Recording]) -> pl.DataFrame:
+    """Return each runner's labels and its market's `off`, and give recordings their `numbers`."""
+    places: dict[str, int] = {}
+    labels: list[Row] = []
+    for each in recordings:
+        off: Row = {"off": each.started}
+        own = [each.market.labels(runner) | off for runner in each.runners]
+        for row in own:
+            if places.setdefault(row["id"], len(places)) == len(labels):
+                labels.append(row)
+        each.numbers = [places[row["id"]] for row in own]
+    return pl.DataFrame(labels, _LABELS | {"off": pl.Int64})
 
 
 def _joined_up(quotes: pl.DataFrame) -> pl.DataFrame:
@@ -90,16 +114,7 @@ def _in_parts(recordings: list[Recording]) -> Iterator[list[Recording]]:
 
 def _prices(recordings: list[Recording]) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return the quotes and the trades of some markets, each in order of time."""
-    places: dict[str, int] = {}
-    labels: list[Row] = []
-    numbers = []
-    for each in recordings:
-        off: Row = {"off": each.started}
-        own = [each.market.labels(runner) | off for runner in each.runners]
-        for row in own:
-            if places.setdefault(row["id"], len(places)) == len(labels):
-                labels.append(row)
-        numbers.append(np.array([places[row["id"]] for row in own]))
+    numbers = [np.array(each.numbers, int) for each in recordings]
 
     def gathered(rows_of: Callable[[Recording], Any], width: int, keys: int = 2) -> Floats:
         """Return every market's rows, of which the last stands where the first `keys` repeat."""
@@ -128,27 +143,10 @@ def _prices(recordings: list[Recording]) -> tuple[pl.DataFrame, pl.DataFrame]:
         parts = [each.join(gone, gone.columns, "anti", maintain_order="left") for each in parts]
         parts.append(gone.with_columns(withdrawn=True))
     parts = [each for each in parts if each.height]
-    named = pl.DataFrame(labels, _LABELS | {"off": pl.Int64})
     trades = _frame(gathered(lambda each: each.trades, 4, keys=4), "odds", "stake")
-    trades = trades.select(
-        "time",
-        contract=named["contract"].gather(trades["runner"]),
-        price=price,
-        size=pl.col("stake") * pl.col("odds"),
-    )
-    if not parts:
-        return pl.DataFrame(), trades
-    quotes = parts[0] if len(parts) == 1 else stack(parts).sort("time", maintain_order=True)
-    runner = quotes["runner"]
-    used = [cells for cells in named if cells.count() and cells.name in _LABELS]
-    quotes = quotes.hstack(pl.DataFrame(used)[runner])
-    if "yes_ask_size" in quotes.columns:
-        # Sorting copied these, which can share their memory again.
-        quotes = quotes.with_columns(no_bid_size="yes_ask_size", no_ask_size="yes_bid_size")
-    if recordings[0].in_play:
-        started = (named["off"] * 1000).cast(TIME).gather(runner)
-        quotes = quotes.with_columns(is_line=pl.col("time") < started)
-    return quotes.drop("runner"), trades
+    trades = trades.select("time", "runner", price=price, size=pl.col("stake") * pl.col("odds"))
+    quotes = stack(parts)
+    return quotes.sort("time", maintain_order=True) if len(parts) > 1 else quotes, trades
 
 
 def _frame(rows: Floats, *names: str) -> pl.DataFrame:
