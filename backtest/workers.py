@@ -3,10 +3,7 @@
 A new worker imports this file before it has read its input, so it imports nothing slow.
 """
 
-import ctypes
-import os
 import pickle
-import platform
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, as_completed
 from contextlib import contextmanager
@@ -15,14 +12,12 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 from bets.errors import InputError
+from bets.memory import expect_arrays, override_trimming
 
 Answer = TypeVar("Answer")
 Submit = Callable[[Any], Future[Any]]
 
 _ONE_THREAD = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "POLARS_MAX_THREADS"], "1")
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-"""Settings of glibc's `mallopt`: how much freed memory is kept, and the largest block of it."""
-_FREED_KEPT, _LARGEST_KEPT, _LARGEST_BY_DEFAULT = 256 << 20, 32 << 20, 128 << 10
 _held: dict[str, Any] = {}
 """In a worker, the function of each job under way. It stays pickled until it is first needed."""
 
@@ -114,11 +109,9 @@ def _cluster(scheduler: str, job: str, function: bytes) -> Iterator[Any]:
 
         def setup(self, worker: Any) -> None:
             _hold(job, function)
-            _reuse_memory_while_busy()
 
         def teardown(self, worker: Any) -> None:
             _drop(job)
-            _reuse_memory_while_busy()
 
     try:
         client: Any = Client(scheduler, set_as_default=False)  # type: ignore[no-untyped-call]
@@ -134,23 +127,13 @@ def _cluster(scheduler: str, job: str, function: bytes) -> Iterator[Any]:
 
 def _hold(job: str, function: bytes) -> None:
     _held[job] = function
+    expect_arrays()
+    override_trimming(busy=True)
 
 
 def _drop(job: str) -> None:
     _held.pop(job, None)
-
-
-def _reuse_memory_while_busy() -> None:
-    """Let a Dask worker reuse freed memory while it holds a job, and restore its setting after.
-
-    Dask starts its workers with a setting that returns every large array to the system at once.
-    The next array is then paged in afresh, and a replay takes half as long again.
-    """
-    usual = os.environ.get("MALLOC_TRIM_THRESHOLD_", "")
-    if usual.isdecimal() and platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_TRIM_THRESHOLD, _FREED_KEPT if _held else int(usual))
-        mallopt(_M_MMAP_THRESHOLD, _LARGEST_KEPT if _held else _LARGEST_BY_DEFAULT)
+    override_trimming(busy=bool(_held))
 
 
 def _call(job: str, task: Any) -> Any:
