@@ -100,7 +100,7 @@ def fits(rng):
         plain, expected = timed(lambda f=frames: plain_fit(*f), patience=1)
         seconds, found = timed(lambda g=given: bets.fit_bias(*g), patience=1)
         np.testing.assert_allclose([found.exponent, found.slope], expected, atol=1e-4)
-        yield Row(f"Bias fit, {markets:,} markets", seconds, "pandas and SciPy", plain)
+        yield Row(f"Bias fit, {markets:,} markets", seconds, "pandas and SciPy", plain, 2)
 
 
 def plain_score(forecasts, prices, results):
@@ -128,7 +128,10 @@ def scores(rng):
         np.testing.assert_allclose([pair["brier"], pair["against_brier"]], briers, atol=1e-9)
         ends = [pair["brier_low"], pair["brier_high"]]
         np.testing.assert_allclose(ends, interval, atol=0.15 * np.ptp(interval))
-        yield Row(f"Score, {markets:,} markets", times[markets], "pandas and penaltyblog", plain)
+        job, peer = f"Score, {markets:,} markets", "pandas and penaltyblog"
+        yield Row(job, times[markets], peer, plain, 2)
+        seconds, _ = timed(lambda g=given: bets.score(*g).tables(), patience=1)
+        yield Row(f"{job}, with every table read", seconds, peer, plain)
     yield Row("Score, 100,000 markets", times[100_000], "a tenth as many", times[10_000], 1 / 12)
 
 

@@ -226,6 +226,9 @@ def _peak(gradient: Callable[[float], tuple[float, float]]) -> float:
         low, high = (value, high) if slope > 0 else (low, value)
         step = value + slope / curvature
         value = step if low < step < high else (low + high) / 2
+        # Newton's error is about the square of its last step, so no further check is needed.
+        if value == step and (slope / curvature) ** 2 < TOLERANCE / 10:
+            break
     return round(float(value), 7)
 
 

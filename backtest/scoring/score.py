@@ -144,12 +144,10 @@ def _score(
 ) -> Score:
     outcomes = outcomes_of(settled.payout, settled.book)
     marked = [mark(who, outcomes) for who in everyone]
-    left_out = from_rows([row for who in everyone for row in _left_out(who)], _LEFT_OUT)
+    left_out = [row for who in everyone for row in _left_out(who)]
     cards = [card for card in marked if card.who.covers.any()]
     if not cards:
-        why = "; ".join(
-            f"{n}: {status} in {count:,}" for n, status, count, _ in left_out.rows()[:6]
-        )
+        why = "; ".join("{name}: {status} in {markets:,}".format_map(row) for row in left_out[:6])
         late = " ".join(note for note in settled.notes if "close" in note or "after" in note)
         raise InputError(
             f"no settled market can be scored before its close ({why}). {late}".strip()
@@ -174,8 +172,8 @@ def _score(
         models=from_rows(overall, _MODELS | estimate.COLUMNS),
         comparisons=from_rows(compared, COMPARISON),
         disagreements=later(lambda: disagreements(pairs, settled)),
-        calibration=_calibration(scored, settled),
-        left_out=left_out,
+        calibration=later(lambda: _calibration(scored, settled)),
+        left_out=later(lambda: from_rows(left_out, _LEFT_OUT)),
         by_market=later(lambda: _by_market(marked, settled)),
         probabilities=later(lambda: _probabilities(scored, settled)),
         notes=tuple(dict.fromkeys([*notes, *_cautions(overall, compared, markets, events)])),
