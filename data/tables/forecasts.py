@@ -10,9 +10,10 @@ from bets.data.cells.text import required
 from bets.data.cells.times import TIMES
 from bets.data.tables.layouts import ENDINGS, PRICE_ALIASES, STYLES, times_of_prices
 from bets.data.tables.lines import LINE_ALIASES
-from bets.data.tables.names import NAMES, identities, label, lengthened, may_recur
+from bets.data.tables.names import NAMES, identities, label, may_recur
 from bets.data.tables.repeats import once
 from bets.data.tables.views import CHANCES, VIEW_HEADINGS, marked_withdrawn, views_of
+from bets.data.tables.wide import lengthened
 from bets.markets.tables import Table
 
 FORECASTS = Layout(
@@ -55,8 +56,7 @@ def forecasts_of(sheet: Sheet, timed: bool, rules: bool = False) -> Table:
         if frame.height < sheet.frame.height:
             sheet.note(f"Rows with no probability in {sheet.source} are left out.")
     else:
-        shared = pl.DataFrame(columns)
-        frame = lengthened(sheet, shared, lambda c: {"probability": cells.probability(sheet, c)})
+        frame = lengthened(sheet, pl.DataFrame(columns), _chances)
         if frame.is_empty():
             raise sheet.error("every probability is blank")
     if "market" not in sheet:
@@ -65,3 +65,7 @@ def forecasts_of(sheet: Sheet, timed: bool, rules: bool = False) -> Table:
     if may_recur(sheet):
         frame = once(frame, keys, sheet.source, "two different probabilities")
     return replace(sheet.table(frame), extras=extras)
+
+
+def _chances(sheet: Sheet, written: pl.Series) -> dict[str, pl.Series]:
+    return {"probability": cells.probability(sheet, written)}

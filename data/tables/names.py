@@ -1,10 +1,8 @@
 """The names of contracts, markets and models, which tie a table's rows together."""
 
-from collections.abc import Callable
-
 import polars as pl
 
-from bets.data.cells.sheet import Sheet, key
+from bets.data.cells.sheet import Sheet
 from bets.data.cells.text import as_text, distinct, once_each, required, text, words
 from bets.data.inputs import worked_out
 from bets.data.tables.lines import line_markets, lines_of, with_lines
@@ -14,9 +12,6 @@ from bets.markets.names import UNTIDY, tidied
 
 NAMES = ("contract", "market", "event", "line")
 """The columns that say which contract a row is about."""
-_ALSO_CONTRACTS = ("line", "winner", "result", "push", "cover", "title", "close")
-"""Our names for columns of a long table, which in a wide one are those of contracts."""
-_REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "source")
 _CONTRACT, _MARKET = pl.col("contract"), pl.col("market")
 JOINT = ": "
 IN_FULL = _MARKET + JOINT + _CONTRACT
@@ -46,7 +41,7 @@ def _identities(sheet: Sheet, by_event: bool) -> dict[str, pl.Series]:
     if "market" in names:
         _refuse_merged_cells(sheet, names["market"])
         if may_recur(sheet) or names["market"].has_nulls():
-            frame = _one_market_each(pl.DataFrame({"row": sheet.lines()} | names), sheet)
+            frame = one_market_each(pl.DataFrame({"row": sheet.lines()} | names), sheet)
             names |= {"contract": frame["contract"], "market": frame["market"]}
     else:
         names["market"] = names["contract"]
@@ -105,32 +100,7 @@ def _commonest(sheet: Sheet, spellings: pl.Series, keys: pl.Series, rows: pl.Ser
     return chosen
 
 
-def lengthened(
-    sheet: Sheet, shared: pl.DataFrame, parse: Callable[[pl.Series], dict[str, pl.Series]]
-) -> pl.DataFrame:
-    """Return a wide table with a row for each cell that is filled, beside its `shared` columns.
-
-    `parse` turns one contract's column into the columns of the long table.
-    """
-    ordinary = [sheet.headings[name] for name in _ALSO_CONTRACTS if name in sheet]
-    columns = [sheet.frame[name] for name in sheet.others() + ordinary if key(name) not in _REMARKS]
-    written = [words(sheet, each.head(100)) for each in columns if each.dtype == pl.String]
-    # A column of names means that the table is long, and its contracts have another heading.
-    if not columns or any(2 * w.str.contains(r"\d|^ev").sum() < w.count() for w in written):
-        raise sheet.missing("contract")
-    market = label(sheet, sheet["market"]) if "market" in sheet else None
-    parts = []
-    for column in columns:
-        values, name = parse(column), pl.lit(tidied(pl.Series([column.name]))[0])
-        part = shared.with_columns(
-            contract=name, market=name if market is None else market, **values
-        )
-        parts.append(part.drop_nulls(next(iter(values))))
-    frame = pl.concat(parts, rechunk=True)
-    return frame if market is None else _one_market_each(frame, sheet)
-
-
-def _one_market_each(frame: pl.DataFrame, sheet: Sheet) -> pl.DataFrame:
+def one_market_each(frame: pl.DataFrame, sheet: Sheet) -> pl.DataFrame:
     """Write in full the names that recur in several markets, and fill in the markets left blank."""
     placed = not frame["market"].has_nulls()
     pairs = distinct(frame["contract", "market"]).drop_nulls()

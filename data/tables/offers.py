@@ -58,7 +58,7 @@ def offers_of(sheet: Sheet, history: bool) -> Columns:
 
 
 def lone_offers(sheet: Sheet, written: pl.Series) -> Columns:
-    """Return the four prices of one contract's column in a wide table."""
+    """Return the four prices of contracts' cells in a wide table."""
     return _complete(sheet, _lone(sheet, written, history=True))
 
 
@@ -169,7 +169,7 @@ def _refuse_percents(sheet: Sheet, odds: pl.Series) -> None:
     high = cells.span(odds)[1]
     if sheet.reading.price_format or high >= 100 or high < 20:
         return
-    if sheet["odds"].cast(pl.String).str.contains(r"[^\d\s.,]").any():
+    if sheet["odds"].dtype == pl.String and sheet["odds"].str.contains(r"[^\d\s.,]").any():
         return
     suspect = look_like_percents(odds.to_numpy())
     if "probability" in sheet:

@@ -11,10 +11,11 @@ from bets.data.cells.text import required, text
 from bets.data.cells.times import TIMES, moments, time_of
 from bets.data.tables.layouts import ENDINGS, PRICE_ALIASES, STYLES, times_of_prices
 from bets.data.tables.lines import LINE_ALIASES
-from bets.data.tables.names import NAMES, identities, label, lengthened, may_recur
+from bets.data.tables.names import NAMES, identities, label, may_recur
 from bets.data.tables.offers import SIZES, lone_offers, offers_of
 from bets.data.tables.repeats import agreed, has_repeats, once, without_copies
 from bets.data.tables.views import CHANCES, VIEW_HEADINGS, marked_withdrawn, views_of
+from bets.data.tables.wide import lengthened
 from bets.markets.tables import (
     FLAG_COLUMNS,
     PRICE_COLUMNS,
@@ -183,7 +184,7 @@ def _wide(sheet: Sheet, time: pl.Series) -> pl.DataFrame:
     """Return the prices of a table with a column for each contract."""
     shared = {"row": sheet.lines(), "time": time}
     shared |= {name: label(sheet, sheet[name]) for name in ("event", "venue") if name in sheet}
-    return lengthened(sheet, pl.DataFrame(shared), lambda each: lone_offers(sheet, each))
+    return lengthened(sheet, pl.DataFrame(shared), lone_offers)
 
 
 def _refuse_twice_scaled(sheet: Sheet, frame: pl.DataFrame) -> None:

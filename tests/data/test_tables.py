@@ -324,3 +324,16 @@ def test_a_missing_column_names_the_likely_heading(saved):
 def test_a_finishing_place_is_no_result(saved, second):
     with pytest.raises(InputError, match=f"row 3, column result: {second} is not won, lost"):
         read_results(saved(f"contract,result\nA,1\nB,{second}\n"))
+
+
+def test_a_wide_tables_columns_may_each_have_their_own_style_and_errors(saved):
+    text = "time,A,B,C (%)\n2024-03-01,0.4,3/2,40\n2024-03-02,,4/1,20"
+    assert read_prices(saved(text)).frame["row", "contract", "yes_ask"].rows() == [
+        (2, "A", 0.4),
+        (2, "B", 0.4),
+        (3, "B", 0.2),
+        (2, "C (%)", 0.4),
+        (3, "C (%)", 0.2),
+    ]
+    with pytest.raises(InputError, match="row 3, column B: 7 is not a probability"):
+        read_forecasts(saved("time,A,B\n2024-03-01,0.4,0.5\n2024-03-02,0.3,7"))
