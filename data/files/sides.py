@@ -1,9 +1,10 @@
 """Tables with a row for each match, as `--columns contract=home/away` describes them."""
 
+import numpy as np
 import polars as pl
 
 from bets.data.cells.sheet import Sheet, key
-from bets.data.cells.text import as_text
+from bets.data.cells.text import as_text, first_rows
 from bets.data.cells.times import TIMES
 
 _LABELS = ("draw", "tie", "x", "home", "away", "over", "under", "yes", "no")
@@ -77,8 +78,9 @@ def name_matches(sheet: Sheet) -> None:
     # Teams meet again. With a result on it each row is a match, and without it may be a new price.
     when = [as_text(sheet, sheet[name]) for name in reversed(TIMES) if name in sheet]
     for suffix in [*when, "(row " + sheet.lines().cast(pl.String) + ")"] if ended else []:
-        rows = pl.DataFrame({"name": fixture, "row": sheet.lines()})
-        again = rows.select(pl.col("row").n_unique().over("name") > 1).to_series()
+        match = first_rows(fixture.to_frame())[1]
+        if not (again := pl.Series(np.bincount(match)[match] > len(sheet.sides))).any():
+            break
         fixture = (fixture + (" " + suffix).fill_null("")).zip_with(again, fixture)
     sheet.frame = sheet.frame.with_columns(fixture.alias(_MATCH))
     sheet.headings["market"] = _MATCH

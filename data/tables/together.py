@@ -6,6 +6,7 @@ import polars as pl
 
 from bets.data.cells import values as cells
 from bets.data.cells.sheet import Sheet, columns_option
+from bets.data.cells.text import first_rows
 from bets.data.cells.times import TIMES
 from bets.data.tables.forecasts import FORECASTS, forecasts_of
 from bets.data.tables.layouts import ENDINGS, times_of_prices
@@ -60,28 +61,28 @@ def _part_namesakes(sheet: Sheet) -> None:
     ended, still_open = endings_of(sheet)
     ending = (ended["payout"].fill_null(0) + 4 * ended["refund"]).set(still_open, None)
     local = time.dt.convert_time_zone(sheet.reading.timezone)
-    rows = pl.DataFrame({"name": names["contract"], "time": local, "ending": ending})
-    name, when, result = pl.col("name"), pl.col("time"), pl.col("ending")
+    firsts, number = first_rows(names["contract"].to_frame())  # Numbers sort faster than names.
+    rows = pl.DataFrame({"name": number, "time": local, "day": local.dt.date(), "ending": ending})
+    name, when, day, result = map(pl.col, rows.columns)
     # Only a row that follows a result is in doubt.
     again = (name == name.shift()) & (when > when.shift()) & result.shift().is_not_null()
     steps = (
         rows.with_row_index()
         .sort("name", "time")
-        .select("index", again=again, changed=result != result.shift(), later=when.dt.date().diff())
+        .select("index", again=again, changed=result != result.shift(), later=day.diff())
         .filter("again")
     )
     if steps["changed"].sum() > _CHANGING * steps.height:
-        day = name + " (" + when.dt.date().cast(pl.String) + ")"
-        moment = name + when.dt.to_string(" (%Y-%m-%d %H:%M)")
-        dated = pl.when(result.min().over(day) < result.max().over(day)).then(moment).otherwise(day)
-        recurs = when.min().over(name) < when.max().over(name)
-        own = rows.select(pl.when(recurs).then(dated).otherwise(name)).to_series()
+        mixed = (result.min() < result.max()).over(name, day)
+        clock = pl.when(mixed).then(when).dt.to_string(" %H:%M").fill_null("")
+        dated = pl.when((when.min() < when.max()).over(name)).then(pl.format(" ({}{})", day, clock))
+        own = names["contract"] + rows.select(dated.fill_null("")).to_series()
         sheet.parsed["names"] = {"contract": own, "market": own}
         sheet.note(
             f"Names recur in {sheet.source} with different results, so each day's is a bet of its "
             f"own, such as {own[int(steps['index'][0])]}."
         )
-    elif steps.height < _ENOUGH or rows.height < 2 * rows["name"].n_unique():
+    elif steps.height < _ENOUGH or rows.height < 2 * len(firsts):
         heading = sheet.headings["contract"]
         timing = next((sheet.headings[each] for each in reversed(TIMES) if each in sheet), "DATE")
         same = [*sheet.reading.renames(), ("contract", heading), ("market", heading)]

@@ -1,9 +1,10 @@
 """Results given as the winner's name."""
 
+import numpy as np
 import polars as pl
 
 from bets.data.cells.sheet import Sheet
-from bets.data.cells.text import as_text
+from bets.data.cells.text import as_text, first_rows
 from bets.data.tables.names import label
 from bets.markets.names import folded
 from bets.markets.tables import RESULT_WORDS
@@ -20,10 +21,17 @@ def results_by_winner(sheet: Sheet, market: pl.Series) -> pl.Series:
     """Return won, lost, void or a blank for each row, from the name in its `winner` column."""
     written = sheet["winner"]
     name, winner = folded(label(sheet, sheet["contract"])), folded(as_text(sheet, written))
-    rows = pl.DataFrame({"name": name, "winner": winner.replace(_BLANK, None), "market": market})
+    # Numbers group faster than names.
+    number = first_rows(market.to_frame())[1]
+    rows = pl.DataFrame({"name": name, "winner": winner.replace(_BLANK, None), "market": number})
     # The winner may be named on only one row of its market.
-    rows = rows.with_columns(_WINNER.fill_null(_WINNER.drop_nulls().first().over("market")))
+    if rows["winner"].has_nulls():
+        rows = rows.with_columns(_WINNER.fill_null(_WINNER.first(ignore_nulls=True).over("market")))
     rows = rows.with_columns(won=_NAME == _WINNER)
+
+    def unwon() -> pl.Series:
+        return pl.Series(np.bincount(number, rows["won"].fill_null(False))[number] == 0)
+
     if sheet.sides:
         # Results files also write the side that won: home, or just H.
         sides = folded(pl.Series(sheet.sides))
@@ -31,10 +39,10 @@ def results_by_winner(sheet: Sheet, market: pl.Series) -> pl.Series:
         by_side = (side == _WINNER) | (_WINNER.is_in(_DRAWS) & side.is_in(_DRAWS))
         if sides.str.head(1).is_unique().all():
             by_side |= side.str.head(1) == _WINNER
-        rows = rows.with_columns(won=_WON | (~_WON.any().over("market") & by_side))
+        rows = rows.with_columns(won=_WON | (by_side & unwon()))
     rows = rows.with_columns(
         void=_WINNER.is_in(_NO_WINNER) & ~_WON,
-        stray=~_WON.any().over("market") & ~_WINNER.is_in(_NO_WINNER),
+        stray=~_WINNER.is_in(_NO_WINNER) & unwon(),
     )
     if rows["stray"].any():
         _check_strays(sheet, rows)

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bets.data.tables.read import Reading, read_moment, read_quotes, read_table
+from bets.data.tables.read import Reading, read_moment, read_prices, read_quotes, read_table
 from bets.errors import InputError
 
 
@@ -266,3 +266,11 @@ def test_a_short_year_that_may_come_first_is_not_guessed():
         read("date", "24-03-05", "24-03-06")
     assert read("date", "24-03-05", "24-03-06", date_order="day-first")[0] == date(2005, 3, 24)
     assert read("date", "31-12-23", "01-01-24") == [date(2023, 12, 31), date(2024, 1, 1)]
+
+
+@pytest.mark.parametrize(("name", "wrong"), [("odds", "5/x"), ("time", "31 Feb 2024")])
+def test_a_fault_in_a_long_column_of_few_spellings_is_placed(name, wrong):
+    frame = pl.select(contract=pl.int_range(1500), odds=pl.lit("6/4"), time=pl.lit("5 Nov 2024"))
+    assert set(read_prices(frame).frame["yes_ask"]) == {0.4}
+    with pytest.raises(InputError, match=f"row 1302, column {name}: {wrong}"):
+        read_prices(frame.with_columns(frame[name].clone().scatter([1300, 1400], wrong)))

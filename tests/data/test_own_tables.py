@@ -426,3 +426,10 @@ def test_a_name_that_may_be_one_bet_or_two_is_refused_with_both_ways_out(second)
 @pytest.mark.parametrize("results", [["won"] * 12, [None, None, "won"]])
 def test_a_history_of_one_contract_stays_one(results):
     assert rows(read_together(weekly(*results))[2], "contract") == [("Leeds",)]
+
+
+def test_a_name_that_recurs_within_a_day_is_told_by_its_time():
+    times = ["2026-01-01 14:00", "2026-01-01 14:30", "2026-01-02 14:00"]
+    prices = read_together(weekly("won", "lost", "won") | {"date": times})[1]
+    ends = ["01 14:00", "01 14:30", "02"]
+    assert prices.frame["contract"].to_list() == [f"Leeds (2026-01-{end})" for end in ends]
