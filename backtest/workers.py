@@ -37,18 +37,19 @@ def run_all(
     """
     here_too = here_too and executor is None and scheduler is None
     with _submitter(function, executor, scheduler, here_too) as submit:
-        futures = [submit(task) for task in tasks]
+        if here_too:
+            return _from_the_back(function, tasks, [submit(task) for task in tasks], tick)
+        waiting, answers = {submit(task): place for place, task in enumerate(tasks)}, {}
         try:
-            if here_too:
-                return _from_the_back(function, tasks, futures, tick)
-            for future in as_completed(futures):
-                future.result()
+            # A future is let go once read, or Dask would do its task again if its worker were lost.
+            for future in as_completed(waiting):
+                answers[waiting.pop(future)] = future.result()
                 tick(1)
-            return [future.result() for future in futures]
         finally:
             # Our own workers are stopped instead, and loky fails if it finds a cancelled task then.
-            for future in futures if executor or scheduler else ():
+            for future in waiting if executor or scheduler else ():
                 future.cancel()
+        return [answers[place] for place in range(len(tasks))]
 
 
 def _from_the_back(
@@ -59,7 +60,7 @@ def _from_the_back(
 ) -> list[Answer]:
     """Do the last tasks here until the workers are met, so that a short job waits for none."""
     own: list[Answer] = []
-    theirs, futures = 0, list(futures)
+    theirs = 0
     while futures and not futures[-1].done():
         futures.pop()
         own.append(function(tasks[len(futures)]))

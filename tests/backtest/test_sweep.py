@@ -1,5 +1,6 @@
 import os
 import platform
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -96,6 +97,21 @@ def test_each_worker_gets_the_large_input_once(scheduler, tmp_path):
     assert (tmp_path / "sent").read_text().split() == [str(os.getpid())]
     copies = {copy for _, copy in done}
     assert len(copies) == len(dict(list(copies))) == 2
+
+
+def test_a_cluster_forgets_answers_once_read_so_a_lost_worker_does_not_redo_them(scheduler):
+    from distributed import Client
+
+    ticks = []
+
+    def tick(_):
+        ticks.append(1)
+        deadline = time.monotonic() + 20
+        while len(ticks) == 20 and len(client.who_has()) > 5:
+            assert time.monotonic() < deadline, "the cluster still holds answers that were read"
+
+    with Client(scheduler, set_as_default=False) as client:
+        assert run_all(abs, range(20), tick, scheduler=scheduler) == list(range(20))
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the setting is glibc's")
