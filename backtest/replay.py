@@ -104,6 +104,9 @@ def read_job(
         raise InputError("your own strategy chooses how to order, with Bet(rest=, starting_price=)")
     if trades is not None and staking.order != "rest" and not callable(staking.strategy):
         raise InputError("--trades fill resting orders, so they need --order rest")
+    if terms.maker_rate is not None and staking.order != "rest" and not callable(staking.strategy):
+        raise InputError("--maker-rate is the fee on resting orders, so it needs --order rest")
+    goal.check_chance(options)
     if staking.order == "sp" and clock.length("stand"):
         raise InputError("--stand has no effect with --order sp: a forecast waits for the off")
     if callable(staking.strategy) and (staking.stake or staking.min_edge or not is_plain(goal)):
@@ -122,6 +125,8 @@ def read_job(
             "give --forecasts and --prices, or --table, or a study, as in: bets backtest demo"
         )
     quoted, scenarios = read_prices(prices, reading), None
+    if options.get("volume_share") is not None and "volume" not in quoted.frame:
+        raise InputError(f"--volume-share has no effect: {quoted.source} has no `volume` column")
     if outcomes is not None:
         scenarios = read_scenarios(outcomes, quoted, clock, reading)
         made = scenarios.forecasts
@@ -184,6 +189,7 @@ def run(job: Job, judge: Judge, watch: Callable[..., Any] = progress) -> Backtes
     fees = sorted({venue.describe() for venue in venues})
     if spread := job.staking.spread:
         fees.append(f"a spread of {spread:g} added to each quote")
+    if spread or (spread is None and "last_traded" in job.prices.frame):
         notes = [note for note in notes if "there is no spread" not in note]
     fields["notes"] = tuple(dict.fromkeys(notes))
     return Backtest(

@@ -82,7 +82,11 @@ def later(make: Callable[[], pl.DataFrame]) -> pl.DataFrame:
 
 def plain(value: Any) -> Any:
     """Return a value in JSON's own types. JSON has no infinity or NaN, so those become null."""
+    if value is None or type(value) in (str, int, bool):  # Most values are cells, so ask first.
+        return value
     match value:
+        case float():
+            return float(value) if math.isfinite(value) else None
         case Result():
             return value.to_dict()
         case pl.DataFrame():
@@ -93,8 +97,6 @@ def plain(value: Any) -> Any:
             return [plain(item) for item in value]
         case np.ndarray() | np.generic():
             return plain(value.tolist())
-        case float() if not math.isfinite(value):
-            return None
         case date():
             return value.isoformat()
         case Path():

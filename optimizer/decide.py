@@ -1,6 +1,6 @@
 """One decision: from a book, a model and an account to orders that can be placed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from bets.optimizer.events.model import Model
 from bets.optimizer.goal import Goal
 from bets.optimizer.inputs.views import tabulated
 from bets.optimizer.program.drawn import endings
+from bets.optimizer.program.problem import paid_once
 from bets.optimizer.program.seating import Seating, seat
 from bets.optimizer.sizing import Sized, size
 
@@ -19,6 +20,7 @@ MOST_ENDINGS = 64
 """Commission on a market with more endings than this is quicker on a table of merged states,"""
 LARGEST_TABLE = 2_000_000
 """unless that has more states × contracts than this."""
+_COST_MARGIN = 1.05  # A tighter limit sells a little more, which costs a little more.
 
 
 @dataclass(frozen=True)
@@ -76,4 +78,10 @@ def decide(seating: Seating, goal: Goal, guess: Floats | None = None) -> Decisio
         offers["quantity"] = guess[seating.offers]
     desk = seating.desk._replace(offers=offers)
     sized = size(desk, goal, seating.draws, seating.parts, guess is not None)
+    # What closing holdings costs is part of the fall, so the bets that repeat have less room.
+    allowed, limit = 0.0, goal.max_drawdown or 0.0
+    while allowed < (cost := paid_once(sized.problem)) < limit / _COST_MARGIN:
+        allowed = _COST_MARGIN * cost
+        less = replace(goal, max_drawdown=(limit - allowed) / (1 - allowed))
+        sized = size(desk, less, seating.draws, seating.parts, True)
     return Decision(seating, sized, seating.by_offer(slice(None), offers["quantity"]))

@@ -1,6 +1,7 @@
 """What the bettor wants: an objective, and the limits that the orders must keep to."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from bets.errors import InputError
@@ -55,6 +56,13 @@ class Goal:
         """Return the goal with each limit on risk cut to a share of itself."""
         limits = {name: getattr(self, name) for name in _CEILINGS}
         return replace(self, **{name: share * most for name, most in limits.items() if most})
+
+    def check_chance(self, given: Mapping[str, object]) -> None:
+        """Refuse a chance of a drawdown that was given without the drawdown."""
+        if given.get("drawdown_chance") is not None and self.max_drawdown is None:
+            raise InputError(
+                "--drawdown-chance needs --max-drawdown, the fall that it is the chance of"
+            )
 
     def check_choice(self) -> None:
         """Refuse options that do not pick exactly one portfolio."""

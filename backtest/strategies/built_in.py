@@ -7,6 +7,9 @@ import numpy as np
 from bets.backtest.strategies.staking import FLAT, KELLY, Staking, Strategy, Turn, is_plain
 from bets.errors import InputError
 from bets.optimizer.goal import Goal
+from bets.options import flag
+
+_LIMITS = ("max_market_stake", "max_total_stake", "max_loss", "max_drawdown")
 
 
 def make_strategy(staking: Staking, goal: Goal) -> Strategy:
@@ -14,15 +17,18 @@ def make_strategy(staking: Staking, goal: Goal) -> Strategy:
     name, cap = staking.strategy, np.inf if goal.max_stake is None else goal.max_stake
     if staking.stake is not None and name != "flat":
         raise InputError(f"--stake is for --strategy flat: {name} sizes its own bets")
-    words = f"{goal.kelly:g} Kelly that knows what it holds"
+    limits = [f"{flag(each)} {most:,.10g}" for each in _LIMITS if (most := getattr(goal, each))]
+    within = f", within {' and '.join(limits)}" * bool(limits)
+    words = f"{goal.kelly:g} Kelly that knows what it holds{within}"
     kelly = Strategy(words, KELLY, partial(_size, goal), goal, staking.min_edge, cap)
     if name == "kelly":
         return kelly
     if name == "rolling":
-        words = f"{goal.kelly:g} Kelly of free cash on each forecast, blind to holdings"
+        words = f"{goal.kelly:g} Kelly of free cash on each forecast, blind to holdings{within}"
         return kelly._replace(words=words, whole=False)
     if name == "portfolio":
-        return kelly._replace(words=f"{goal.kelly:g} Kelly over the newest scenarios", joint=False)
+        words = f"{goal.kelly:g} Kelly over the newest scenarios{within}"
+        return kelly._replace(words=words, joint=False)
     if not staking.stake:
         raise InputError("--strategy flat needs a --stake above 0")
     if not is_plain(goal):

@@ -17,7 +17,7 @@ from bets.backtest.timeline.history import History
 from bets.backtest.timeline.quotes import Quotes, index_quotes
 from bets.compiled import Records
 from bets.errors import InputError
-from bets.markets.book import Offers, make_offers, venues_of
+from bets.markets.book import Offers, at_venue, make_offers, venues_of
 from bets.markets.matching import LEVEL, REST, STARTING_PRICE, TAKE, stocks_of, yes_price
 from bets.markets.names import places
 from bets.markets.tables import PRICE_COLUMNS, TERM_COLUMNS, Table
@@ -135,16 +135,7 @@ class Market:
 
     @cached_property
     def _at_venue(self) -> Bools:
-        prices, chosen = self.history.prices, self.terms.venue
-        if chosen is None or "venue" not in prices.frame:
-            return np.ones(prices.frame.height, bool)
-        column, wanted = prices.frame["venue"], Terms(chosen).resolve().name.casefold()
-        names = {each: Terms().resolve(each).name for each in column.drop_nulls().unique()}
-        own = [k for k, n in names.items() if wanted in (n.casefold(), n.partition(":")[0])]
-        if not own and not column.has_nulls():
-            known = ", ".join(sorted(set(names.values())))
-            raise InputError(f"--venue is {chosen}, but {prices.source} has only {known:.300}")
-        return column.is_in(own).fill_null(True).to_numpy().copy()
+        return at_venue(self.history.prices, self.terms)
 
 
 def _venues(prices: Table, rows: Ints) -> pl.Series | None:

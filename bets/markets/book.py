@@ -81,9 +81,25 @@ def make_book(quotes: Table, terms: Terms, day: date | None = None) -> Book:
     for kind, column in enumerate(PRICE_COLUMNS):
         if f"{column}_size" in frame.columns:
             sizes[kind] = frame[f"{column}_size"].fill_null(np.inf).to_numpy()
+    # Where no row needs to be told its venue, naming one can only mean to buy there alone.
+    if "venue" in frame and not frame["venue"].has_nulls():
+        sizes[np.ix_(~_SELL, ~at_venue(quotes, terms))] = 0
     starting = frame["starting_price"].to_numpy() if "starting_price" in frame else None
     offers = make_offers(contract, venue, venues, prices, sizes, starting)
     return Book(tuple(market_of), tuple(market_of.values()), venues, offers)
+
+
+def at_venue(quotes: Table, terms: Terms) -> Bools:
+    """Say which rows are at the venue that the user named, or name none of their own."""
+    if terms.venue is None or "venue" not in quotes.frame:
+        return np.ones(quotes.frame.height, bool)
+    column, wanted = quotes.frame["venue"], Terms(terms.venue).resolve().name.casefold()
+    names = {each: Terms().resolve(each).name for each in column.drop_nulls().unique()}
+    own = [k for k, n in names.items() if wanted in (n.casefold(), n.partition(":")[0])]
+    if not own and not column.has_nulls():
+        known = ", ".join(sorted(set(names.values())))
+        raise InputError(f"--venue is {terms.venue}, but {quotes.source} has only {known:.300}")
+    return column.is_in(own).fill_null(True).to_numpy().copy()
 
 
 def venues_of(

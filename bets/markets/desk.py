@@ -53,7 +53,15 @@ OFFER = record(
     yes=bool,
     sell=bool,
 )
-LOT = record(contract=int, venue=int, quantity=float, price=float, traded=float, yes=bool)
+LOT = record(
+    contract=int,
+    venue=int,
+    quantity=float,
+    price=float,
+    traded=float,
+    hedging=float,  # If it cannot be sold, what buying the other side loses on each unit.
+    yes=bool,
+)
 
 TABLE = record(first_state=int, states=int, first_payout=int, slots=int)
 STATE = record(

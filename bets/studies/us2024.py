@@ -11,6 +11,8 @@ from bets.studies.us_results import results_before
 # Rows for earlier days were computed afterwards, once the model had been rebuilt for Harris.
 FIRST_DAY = "2024-08-05"
 SPREAD = 0.02
+LEAST_TOTAL = 0.95
+"""Two prices that sum to less are a stray trade in an empty book, as Rhode Island had twice."""
 SOURCES = (
     "State forecasts by Mark Rieke. Polymarket's daily prices, from the Kaggle data set of pbizil "
     "as combined by sebastianbrookes. Results compiled by FiveThirtyEight."
@@ -35,6 +37,7 @@ def score() -> dict[str, Any]:
     quoted = pl.read_csv(locate("us-2024", "polymarket_state_daily_2024.csv")).with_columns(
         time=pl.col("date_utc").str.to_datetime("%Y-%m-%d %H:%M:%S", time_zone="UTC")
     )
+    quoted = quoted.filter(pl.col("harris_prob") + pl.col("trump_prob") >= LEAST_TOTAL)
     day_end = pl.col("run_date").str.to_date().dt.combine(time.max)
     made = (
         pl.read_csv(locate("us-2024", "rieke_state_win_2024.csv"))

@@ -54,6 +54,7 @@ _LOW_NODES = 3
 NODES = float, 3 + 2 * _LOW_NODES
 """A quadrature, as the field of a record."""
 _LOWEST_RATE = 0.35  # Over the most wealth. Below it, the low nodes stand for the rest of the grid.
+_STEEPEST_LOW_END = 20.0  # At higher powers the low end adds nothing, and its rule breaks down.
 _FRESH_OCTAVES = 16  # Each squaring doubles the rounding error, so start afresh this often.
 _TINY = 1e-100
 _BULK, _BAND = math.log(16.0), math.log(8.0)  # The highest of the low rates, and a band's ratio.
@@ -70,11 +71,12 @@ def quadrature(power: float = 0.0) -> Floats:
     per_octave = math.ceil(math.log(2) / min(0.4, 0.6 / math.sqrt(power + 1)))
     step = math.log(2) / per_octave
     # The low end's moments are geometric series, and Golub and Welsch's method gives its rule.
-    moments = 1 / np.expm1(step * (power + 1 + np.arange(2 * _LOW_NODES)))
+    low_power = min(power, _STEEPEST_LOW_END)
+    moments = 1 / np.expm1(step * (low_power + 1 + np.arange(2 * _LOW_NODES)))
     order = np.add.outer(np.arange(_LOW_NODES), np.arange(_LOW_NODES))
     root = np.linalg.inv(np.linalg.cholesky(moments[order]))
     rates, vectors = np.linalg.eigh(root @ moments[order + 1] @ root.T)
-    log_weights = np.log(moments[0] * vectors[0] ** 2) - (power + 1) * np.log(rates)
+    log_weights = np.log(moments[0] * vectors[0] ** 2) - (low_power + 1) * np.log(rates)
     log_step = math.log(step) - math.lgamma(power + 1)
     return np.concatenate([[power, per_octave, log_step], np.log(rates), log_weights])
 

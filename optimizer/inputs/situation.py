@@ -101,10 +101,7 @@ def gather(outcomes: Outcomes, quotes: Quotes, options: Mapping[str, Any]) -> Si
     """Read the tables, check them against each other, and build the models."""
     setup, goal, terms, reading = sort_options(options, Setup, Goal, Terms, Reading)
     setup, trust, about_trust = with_record(setup, options)
-    if options.get("drawdown_chance") is not None and goal.max_drawdown is None:
-        raise InputError(
-            "--drawdown-chance needs --max-drawdown, the fall that it is the chance of"
-        )
+    goal.check_chance(options)
     if setup.cash is not None and options.get("bankroll") is not None:
         raise InputError("--cash gives the money at each venue in place of --bankroll: pass one")
     if quotes is None:

@@ -33,6 +33,7 @@ PURSE = record(
     contract=int,
     row=int,
     owed=float,  # The commission's rate times the profit from earlier sales.
+    accrued=float,  # Likewise, of the holdings at their present value.
     cheapest_yes=float,
     cheapest_no=float,
     netted=bool,  # Whether one of its bets could be worth holding against another.
@@ -90,8 +91,24 @@ def make_problem(desk: Desk, aims: Records) -> Problem:
         cells,
         np.zeros(sizes[3]),
     )
+    summary[0].accrued = _accrued(desk, problem.holds, purses, summary[0].unit)
     evaluate(problem)
     return problem
+
+
+@shared
+def _accrued(desk: Desk, holds: Records, purses: Records, unit: float) -> float:
+    """Return the commission on gains made so far, and the cost of hedging what cannot be sold."""
+    total = 0.0
+    for at in range(len(holds)):
+        held, lot = holds[at], desk.lots[at]
+        if not math.isnan(desk.contracts[lot.contract].probability):
+            rate = desk.terms[held.venue].commission * held.discount
+            purses[held.purse].accrued += rate * (held.outlay - 1) * lot.quantity * lot.price
+            total += lot.hedging * lot.quantity
+    for at in range(len(purses)):
+        total += max(purses[at].owed + purses[at].accrued, 0.0)
+    return total / unit
 
 
 @shared

@@ -32,6 +32,7 @@ SUMMARY = record(
     wealth=float,
     unit=float,  # The cushion, in money.
     gap=float,
+    accrued=float,  # What closing the holdings costs besides sales' spreads. It is paid only once.
     drawdown=float,  # The room left in that limit, which is below 0 if no trades can keep it.
     caution=float,  # The share of that room in what the search maximizes,
     marginal_room=float,  # and what a sure gain adds to that part.
@@ -144,6 +145,13 @@ def aims_of(goal: Goal, warm: bool = False) -> Records:
     aims["power"], aims["reward"], aims["warm"] = goal.drawdown_power, 0.99, warm
     aims["log_nodes"], aims["power_nodes"] = quadrature(), quadrature(goal.drawdown_power)
     return aims
+
+
+def paid_once(problem: Problem) -> float:
+    """Return the share of wealth that closing holdings costs at x, and that bets do not repeat."""
+    legs, summary = problem.legs, problem.summary[0]
+    cost = max(legs["one_off"] @ legs["x"] + summary["accrued"], 0.0)
+    return float(cost * problem.aims["kelly"][0])
 
 
 def entries(problem: Problem) -> tuple[Ints, Ints, Floats]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bets.arrays import Floats, Ints
+from bets.compiled import Records
 from bets.markets.account import Account, Order
 from bets.markets.book import Book
 from bets.markets.desk import CONTRACT, LOT, OFFER, Desk, mark_for, terms_of
@@ -97,6 +98,7 @@ def seat(book: Book, model: Model, account: Account, discount: Floats | float = 
         paid = np.bincount(own, cost) / np.bincount(own, lots["quantity"])
         known = (*np.array(book.best())[:, order[held]], np.bincount(own, lots["yes"]) > 0, paid)
         contracts["mark"][held] = list(map(mark_for, *(each.tolist() for each in known)))
+        lots["hedging"] = _hedging(lots, offers, contracts["mark"], venues)
 
     pools = dict.fromkeys((venue.name for venue in venues), 0.0) | dict(account.pools)
     cash = np.array(list(pools.values()) if account.pools else [account.cash], dtype=float)
@@ -104,6 +106,19 @@ def seat(book: Book, model: Model, account: Account, discount: Floats | float = 
     draws = tuple(each._replace(contracts=place[each.contracts]) for each in model.draws)
     desk = Desk(terms, cash, contracts, offers, lots, model.tables)
     return Seating(book, desk, order, picked, draws, model.parts)
+
+
+def _hedging(lots: Records, offers: Records, marks: Floats, venues: Sequence[Venue]) -> Floats:
+    """Return what closing a unit costs against its value, for lots that only a hedge can close."""
+    cost, price = np.full(2 * len(marks), np.nan), offers["price"].copy()
+    side, own = 2 * offers["contract"] + offers["yes"], 2 * lots["contract"] + lots["yes"]
+    for at in np.unique(offers["venue"]):
+        price[offers["venue"] == at] += venues[at].fee_per_unit(price[offers["venue"] == at])
+    np.fmin.at(cost, side[~offers["sell"]] ^ 1, price[~offers["sell"]])
+    cost[side[offers["sell"]]] = np.nan
+    value = np.where(lots["yes"], marks[lots["contract"]], 1 - marks[lots["contract"]])
+    hedging: Floats = np.fmax(cost[own] + value - 1, 0)
+    return hedging
 
 
 def _venues(book: Book, account: Account) -> Sequence[Venue]:

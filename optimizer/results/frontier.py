@@ -111,9 +111,9 @@ def frontier(
         for kelly, size in sizes.items()
         for row in holdings.changes(situation, size.decision.orders)
     ]
-    goal = replace(situation.goal, objective="kelly", max_drawdown=None)
+    by_kelly = replace(goal, objective="kelly", max_drawdown=None)
     notes = dict.fromkeys(
-        note for size in sizes.values() for note in safety_notes(size.decision, goal)
+        note for size in sizes.values() for note in safety_notes(size.decision, by_kelly)
     )
     if situation.model.parts:
         notes["The efficient frontier gives the models equal weight."] = None

@@ -22,6 +22,7 @@ from bets.optimizer.results.supported import doubted, within_record
 from bets.optimizer.risk.covariance import covariance
 from bets.optimizer.risk.doubt import Outlook
 from bets.optimizer.risk.profit import Prospects, bar_edges
+from bets.optimizer.solve.drawdown import DRAWDOWN_TOLERANCE
 from bets.records import LONG, Deferred, later
 
 MOST_CORRELATED = 16
@@ -59,7 +60,7 @@ class Plan(Deferred):
     money_at_risk: float
     """Each event's worst loss over the cases that its rules allow, summed."""
     beyond_limit: bool
-    """Whether holdings break the Kelly fraction or `max_loss` even after the orders."""
+    """Whether holdings break the Kelly fraction or a limit on risk even after the orders."""
     before: dict[str, float]
     """The figures if nothing is traded."""
     risk_change: str | None
@@ -156,7 +157,7 @@ def optimize(
         fees_paid=float(cents(sum(order.fee for order in orders))),
         selling_cost=float(cents(chosen.selling_cost)),
         money_at_risk=chosen.money_at_risk,
-        beyond_limit=decision.beyond,
+        beyond_limit=decision.beyond or decision.sized.drawdown < -DRAWDOWN_TOLERANCE,
         before=before,
         risk_change=notes.risk_change(before, main) if account.lots and orders else None,
         expected_profit_without_orders=before["expected_profit"],

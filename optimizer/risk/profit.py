@@ -15,7 +15,7 @@ from bets.optimizer.events.product import lay_out
 from bets.optimizer.goal import Goal
 from bets.optimizer.program.drawn import lines_of
 from bets.optimizer.program.payoffs import make_problem
-from bets.optimizer.program.problem import RISK, Problem, aims_of
+from bets.optimizer.program.problem import RISK, Problem, aims_of, paid_once
 from bets.optimizer.program.seating import Seating
 from bets.optimizer.risk.drawdown import drawdown_chances
 
@@ -135,12 +135,12 @@ class Prospects:
     def drawdowns(self, losses: list[float]) -> list[float]:
         """Return the chance of ever losing each share of wealth, over repeated bets like these.
 
-        The cost of selling is paid once, and the bets repeat on what it leaves.
+        The cost of closing holdings is paid once, and the bets repeat on what it leaves.
         """
         values, weights = self.profit
         if np.ptp(values) < 1e-6 * self.wealth + 0.02:  # Everything is closed out.
             return [float(-values.min() >= loss * self.wealth) for loss in losses]
-        cost = max(self.selling_cost, 0.0)
+        cost = paid_once(self.problem) * self.wealth
         left, again = self.wealth - cost, values + cost
         growth = Distribution(1 + np.where(abs(again) < _HALF_CENT, 0, again) / left, weights)
         further = 1 - (1 - np.array(losses)) * self.wealth / left

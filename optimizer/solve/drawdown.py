@@ -22,9 +22,10 @@ DRAWDOWN_TOLERANCE = 1e-9
 def drawdown_room(problem: Problem, joint: Joint) -> tuple[float, Records, Floats, int]:
     """Return the room at x, then its derivatives by each state's share of wealth, as couplings too.
 
-    What a sale gives up against its holding's value is paid once, so it is left out.
+    The cost of closing a holding is paid once, so it is left out.
     """
-    aims, wealth = problem.aims[0], 1.0
+    aims = problem.aims[0]
+    wealth = 1 + aims.kelly * problem.summary[0].accrued
     states, couplings = np.zeros(len(joint.states), STATE), np.empty(joint.couplings.shape)
     for at in range(len(problem.legs)):
         wealth += aims.kelly * problem.legs[at].one_off * problem.legs[at].x

@@ -43,8 +43,7 @@ def growth_aims(program: Program, scale: float = 1.0) -> list[Function]:
 def drawdown_floors(program: Program, goal: Goal) -> list[Function]:
     """Return functions that are at least zero where the drawdown limit holds.
 
-    What a sale gives up against its holding's value is paid once, so it is left out of the growth
-    that repeats.
+    The cost of closing a holding is paid once, so it is left out of the growth that repeats.
     """
     if not (power := goal.drawdown_power):
         return []
@@ -55,7 +54,8 @@ def drawdown_floors(program: Program, goal: Goal) -> list[Function]:
         np.append(own.value, program.legs["one_off"][sales]),
         own.bound,
     )
-    payoff = _scaled(repeated, program.unit / program.wealth, 1.0)
+    share = program.unit / program.wealth
+    payoff = _scaled(repeated, share, 1 + share * program.problem.summary["accrued"][0])
     return [_utility(payoff, each, power) for each in program.rivals or [program.worlds]]
 
 
@@ -91,13 +91,22 @@ def solve_kelly(program: Program, goal: Goal, guesses: Sequence[Floats] = ()) ->
     else:
         raise SolveError("the solver found no starting point that avoids ruin")
     if lowest(floors, start) < -ROUNDING_ERROR:
-        safest = maximize(program, start, floors, gap=WORST_GAP)
+        safest = _safest(program, start, floors)
         if lowest(floors, safest.x) < WORST_GAP:
             return safest
         start = safest.x if lowest(aims, safest.x) > -5 else 0.99 * safest.x + 0.01 * start
     if not isinstance(worlds, Product):
         return maximize(program, start, aims, floors)
     return _sharpening(program, start, floors)
+
+
+def _safest(program: Program, start: Floats, floors: list[Function]) -> Solution:
+    """Return the most room in the limit on drawdown. Far past it, the gap is relative."""
+    scale = np.inf
+    while (breach := max(-lowest(floors, start), 1.0)) < scale / 2:
+        scale = breach
+        start, gap, _ = maximize(program, start, floors, gap=WORST_GAP * scale)
+    return Solution(start, gap / scale)
 
 
 def _sharpening(program: Program, start: Floats, floors: list[Function]) -> Solution:

@@ -1,5 +1,7 @@
 """Kelly over small events, from a desk to whole lots. `optimize` and the replay both call this."""
 
+import math
+
 import numpy as np
 
 from bets.compiled import Records, compiled, shared
@@ -11,10 +13,13 @@ from bets.optimizer.program.problem import LOSS, NO_LIMIT, RISK, Problem, evalua
 from bets.optimizer.rounding import LIMIT_TOLERANCE, NOTHING_FITS, close_small_legs, round_legs
 from bets.optimizer.solve.drawdown import DRAWDOWN_TOLERANCE, drawdown_room
 from bets.optimizer.solve.search import FEASIBILITY_TOLERANCE, GAP, WORST_GAP, search
+from bets.optimizer.solve.shortlist import shortlist
 
 _ROUGH_GAP = 1e-5
 _TRACE = 1e-6
-_MOST_CAUTIONS = 30
+_MOST_CAUTIONS, _EXACT_TRIALS = 30, 4
+_NUDGE = 0.01
+_MOST_MARGINS = 4
 
 
 @compiled
@@ -29,25 +34,30 @@ def solve_small(desk: Desk, aims: Records) -> tuple[Problem, Joint, bool]:
         summary.forced = summary.beyond = _broken(problem) != NO_LIMIT
         summary.drawdown = _room(problem, joint)
         return problem, joint, True
-    summary.gap = _best(problem, joint)
+    summary.gap = _best(problem, joint, 0.0)
     if summary.gap > WORST_GAP:
         return problem, joint, False
     forced, room = summary.forced, summary.drawdown
-    hopeless = room < -DRAWDOWN_TOLERANCE
-    if close_small_legs(problem, desk) and not forced:
-        _scale(problem, joint, 1.0)
-        # If a limit needs a small leg, rounding must deal with it.
-        solved = _best(problem, joint) <= WORST_GAP and not summary.forced
-        if solved and (hopeless or summary.drawdown >= -DRAWDOWN_TOLERANCE):
-            for at in range(len(legs)):
-                legs[at].ideal = legs[at].x
-    summary.forced, summary.drawdown, attempt = forced, room, NOTHING_FITS
-    while True:
-        attempt = round_legs(problem, joint, desk, attempt)
-        if attempt == NOTHING_FITS:
-            return problem, joint, False
-        if forced or hopeless or _room(problem, joint) >= -LIMIT_TOLERANCE:
+    hopeless, margin = room < -DRAWDOWN_TOLERANCE, 0.0
+    again = close_small_legs(problem, desk) and not forced
+    for _ in range(_MOST_MARGINS):
+        if again:
+            _scale(problem, joint, 1.0)
+            # If a limit needs a small leg, rounding must deal with it.
+            solved = _best(problem, joint, margin) <= WORST_GAP and not summary.forced
+            if solved and (hopeless or summary.drawdown >= -DRAWDOWN_TOLERANCE):
+                for at in range(len(legs)):
+                    legs[at].ideal = legs[at].x
+        summary.forced, summary.drawdown = forced, room
+        short = _round(problem, joint, desk, forced or hopeless)
+        if not 0 < short < np.inf:
             break
+        # Rounding a hedge or a sale broke the limit on drawdown, so aim inside it if there is room.
+        hopeless, again, margin = summary.caution == 1, True, 2 * (margin + short)
+        for at in range(len(legs)):
+            legs[at].x = legs[at].ideal
+    if short > 0:
+        return problem, joint, False
     if summary.doubtful:
         rounded = _worth(problem, joint, hopeless)
         _scale(problem, joint, 0.0)
@@ -57,6 +67,18 @@ def solve_small(desk: Desk, aims: Records) -> tuple[Problem, Joint, bool]:
             offer.quantity *= rounded >= idle
             legs[at].x = offer.quantity / legs[at].units
     return problem, joint, True
+
+
+@shared
+def _round(problem: Problem, joint: Joint, desk: Desk, anyhow: bool) -> float:
+    """Find whole lots. Return 0 if they fit, or else how far they miss the limit on drawdown."""
+    attempt, short = NOTHING_FITS, np.inf
+    while short > 0:
+        attempt = round_legs(problem, joint, desk, attempt)
+        if attempt == NOTHING_FITS:
+            break
+        short = 0.0 if anyhow else min(short, max(-_room(problem, joint) - LIMIT_TOLERANCE, 0.0))
+    return short
 
 
 @compiled
@@ -79,38 +101,40 @@ def _worth(problem: Problem, joint: Joint, hopeless: bool) -> float:
 
 
 @compiled
-def _best(problem: Problem, joint: Joint) -> float:
+def _best(problem: Problem, joint: Joint, margin: float) -> float:
     """Find the most growth within the limit on drawdown, or else the safest x. Return the gap.
 
-    The room rises with the caution, so look for the caution that leaves next to none.
+    The room rises with the caution, so look for the caution that leaves only the `margin`.
     """
     aims, summary = problem.aims[0], problem.summary[0]
     # For small bets, a caution c divides the stakes by 1 + c × this, and leaves a room that is a
     # straight line in c once it is multiplied by the square of that.
     shrink = max((aims.power + 1) * aims.kelly - 1, 0.0)
-    caution = low = last = last_miss = 0.0
-    high = np.inf
+    low, high, last, last_miss, wanted = -np.inf, np.inf, 0.0, 0.0, GAP
     for trial in range(_MOST_CAUTIONS):
-        summary.caution = caution
+        caution: float = summary.caution
         gap = _climb(problem, joint, GAP * max(1 - caution, 0.01))
         summary.drawdown = _room(problem, joint)
-        room: float = summary.drawdown / aims.kelly
-        if gap > WORST_GAP or summary.forced or (trial == 0 and room >= 0):
+        room: float = (summary.drawdown - margin) / aims.kelly
+        if gap > WORST_GAP or summary.forced or (caution == 1 and room < WORST_GAP):
             return gap
-        if caution == 1 and room < WORST_GAP:
-            return gap
-        wanted = GAP * (1 - caution) / max(caution, 0.1)
-        if trial > 0 and 0 <= room <= wanted:
-            return (gap + caution * room) / (1 - caution)
+        spare = wanted * (1 - caution) / max(caution, 0.1)
+        if room >= 0 and (caution == 0 or room <= spare):
+            return (gap + caution * room) / (1 - caution) if caution else gap
         low, high = (caution, high) if room < 0 else (low, caution)
-        miss, guess = (room - wanted / 2) * (1 + caution * shrink) ** 2, 0.5 - 0.5 / max(shrink, 2)
+        miss = (room - spare / 2) * (1 + caution * shrink) ** 2
         if trial > 0:
             guess = caution - miss * (caution - last) / (miss - last_miss)
+        elif caution > 0:  # An earlier search left this, and it is nearly right.
+            guess = caution - math.copysign(_NUDGE, miss)
+        else:
+            guess = 0.5 - 0.5 / max(shrink, 2)
+            _scale(problem, joint, 1 / (1 + guess * shrink))
         if not low < guess < high or trial % 8 == 7:
             guess = (low + high) / 2
-        last, last_miss, caution = caution, miss, min(guess, 1.0)
-        if trial == 0:
-            _scale(problem, joint, 1 / (1 + caution * shrink))
+        last, last_miss, summary.caution = caution, miss, min(max(guess, 0.0), 1.0)
+        if trial >= _EXACT_TRIALS:  # The room is only as exact as each search, so ask for less.
+            wanted, low, high = min(3 * wanted, WORST_GAP / 2), low - wanted, high + wanted
     return np.inf
 
 
@@ -124,6 +148,7 @@ def arrange(problem: Problem) -> Joint:
         _lean(problem)
     joint = join(problem, several)
     if several:
+        shortlist(problem, joint)
         _scale(problem, joint, 0.0)
     return joint
 

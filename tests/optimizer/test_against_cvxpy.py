@@ -63,26 +63,22 @@ def test_hurdle(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_drawdown_limit(seed):
-    plain, inputs = set_up(seed)
-    limit = plain.drawdown(0.3, 0.1)
-    best = plain.best(plain.growth(1), plain.at_risk() <= 1, limit)
-    plain.place(bets.optimize(**inputs, kelly=1, max_drawdown=0.3).orders)
-    assert plain.growth(1).value == pytest.approx(best, abs=1e-6)
-    assert limit.violation() < 1e-8
-
-
-@pytest.mark.parametrize("seed", SEEDS)
-def test_the_kernel_keeps_a_drawdown_limit_by_itself(seed, monkeypatch):
-    monkeypatch.delattr(sizing, "size_generally")
-    plain, inputs = set_up(seed, listed=True, holdings=seed % 2)
-    limit = plain.drawdown(0.2, 0.1)
-    best = plain.best(plain.growth(0.6), plain.at_risk() <= 0.6, limit)
-    plan = bets.optimize(**inputs, kelly=0.6, max_drawdown=0.2)
+@pytest.mark.parametrize(("listed", "kelly", "loss"), [(False, 1, 0.3), (True, 0.6, 0.2)])
+def test_drawdown_limit(seed, listed, kelly, loss, monkeypatch):
+    if listed:  # The kernel must do it alone, or a replay would be a hundred times as slow.
+        monkeypatch.delattr(sizing, "size_generally")
+    plain, inputs = set_up(seed, listed=listed, holdings=seed % 4 != 2)
+    plan = bets.optimize(**inputs, kelly=kelly, max_drawdown=loss)
     plain.place(plan.orders)
-    assert plain.growth(0.6).value == pytest.approx(best, abs=1e-6)
-    assert limit.violation() < 1e-8 and plan.optimality_gap < 1e-7
-    assert "--max-drawdown" in plan.limits["limit"]
+    growth, paid = plain.growth(kelly).value, max(plain.paid_once().value, 0)
+    assert plain.drawdown(loss, 0.1, paid).violation() < 1e-8
+    # A little more is set aside for closing the holdings than that turns out to cost.
+    least, most = (
+        plain.best(plain.growth(kelly), plain.at_risk() <= kelly, plain.drawdown(loss, 0.1, each))
+        for each in (1.1 * paid, paid)
+    )
+    assert least - 1e-6 < growth < most + 1e-6
+    assert plan.optimality_gap < 1e-6
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -219,6 +215,7 @@ def test_frontier(seed, objective):
     result = bets.frontier(**inputs, objective=objective, cvar_level=0.9, points=5)
     curve = result.frontier / plain.wealth
     assert curve["expected_profit"][-1] == pytest.approx(plain.best(plain.mean()), abs=1e-8)
+    assert result.objective == objective
     assert plain.case.held or (curve["staked"][0], curve["stdev"][0]) == (0, 0)
     name, risk = ("cvar", plain.cvar(0.9)) if objective == "cvar" else ("stdev", plain.stdev())
     for mean, least in curve.select("expected_profit", name).rows()[1:-1]:

@@ -301,6 +301,48 @@ def test_the_spread_on_a_holding_does_not_defeat_a_drawdown_limit(units):
     assert not any("break --max-drawdown" in note for note in result.notes)
 
 
+def test_commission_on_a_gain_already_made_is_not_repeated():
+    # Backed at 3 and now fairly at 2. With its commission lost in every round, ruin is sure.
+    quote = {"probability": 0.5, "yes_ask": 0.5, "yes_bid": 0.5}
+    result = plan(quote, held=[("c0", "yes", 3000, 1 / 3)], commission=0.05, max_drawdown=0.3)
+    assert result.probability_of_halving < 0.1 and not result.beyond_limit
+
+
+def test_a_hedge_closes_a_holding_that_has_no_bid_at_a_cost_paid_once():
+    quote = {"probability": 0.49, "yes_ask": 0.52, "no_ask": 0.52}
+    result = plan(quote, held=[("c0", "yes", 50_000, 0.5)], max_drawdown=0.3)
+    assert stakes(result, "side") == [("no",)]
+    assert result.probability_of_halving < 0.1 and not result.beyond_limit
+
+
+@pytest.mark.parametrize("loss", [0.02, 0.002])
+def test_holdings_far_past_a_tight_drawdown_limit_are_sold_as_far_as_the_book_goes(loss):
+    quote = {"probability": 0.3, "yes_ask": 0.42, "yes_bid": 0.4, "yes_bid_size": 2000}
+    held = [("c0", "yes", 4000, 0.4), ("c1", "yes", 3000, 0.4)]
+    result = plan(quote, quote, held=held, bankroll=10_000, max_drawdown=loss)
+    assert stakes(result, "action", "quantity") == [("sell", 2000)] * 2
+    assert result.beyond_limit
+
+
+def test_a_named_venue_among_several_is_the_only_one_bought_at():
+    quotes = [
+        {"contract": "A", "probability": 0.6, "yes_ask": ask, "venue": venue}
+        for ask, venue in [(0.5, "polymarket"), (0.4, "bookmaker:Hills")]
+    ]
+    assert stakes(plan(*quotes), "venue") == [("bookmaker:Hills",)]
+    assert stakes(plan(*quotes, venue="polymarket"), "venue") == [("polymarket",)]
+    with pytest.raises(bets.InputError, match="has only bookmaker:Hills, polymarket"):
+        plan(*quotes, venue="kalshi")
+
+
+def test_hundreds_of_markets_that_go_wrong_together_stake_as_their_best_alone():
+    rows = [
+        {"event": "E", "probability": 0.6, "yes_ask": 0.5 + at / 5000, "no_ask": 0.52}
+        for at in range(400)
+    ]
+    assert stakes(plan(*rows), "contract", "stake") == [("c0", pytest.approx(20_000, abs=0.5))]
+
+
 def test_a_drawdown_limit_that_binds_is_named():
     result = plan({"probability": 0.6, "price": 0.5}, max_drawdown=0.3)
     assert result.limits["limit"].to_list() == ["--max-drawdown"]

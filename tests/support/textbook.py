@@ -178,9 +178,14 @@ class Statement:
         weights = self.case.weights if weights is None else weights
         return weights @ cp.log(kelly + self.profit(wins) + interest)
 
-    def drawdown(self, loss, chance):
-        power = math.log(chance) / math.log(1 - loss)
-        growth = 1 + self.profit() + self.one_off
+    def paid_once(self):
+        """Return the spread on sales, and the commission on what holdings have gained so far."""
+        gains = [self.unrealized[:, members].sum() for members in self.members]
+        return self.one_off + self.commission * np.maximum(gains, 0).sum()
+
+    def drawdown(self, loss, chance, paid=0.0):
+        power = math.log(chance) / math.log((1 - loss) / (1 - paid))
+        growth = 1 + self.profit() + self.paid_once()
         return cp.log_sum_exp(np.log(self.case.weights) - power * cp.log(growth)) <= 0
 
     def mean(self):
