@@ -82,7 +82,7 @@ def play(
     orders, rows = blotter.orders[: run.orders], rows_of(ledger)
     skipped = schedule.skipped | _unplaced(script.news, orders, strategy, unquoted)
     used = venues if rows["venue"].max(initial=0) >= len(takers) else takers
-    entries = entries_of(rows, orders, script.news["forecast"], blotter.quotes)
+    entries = entries_of(rows, orders, script.news, blotter.quotes)
     return Played(replace(schedule, skipped=skipped, venues=used), entries, orders)
 
 

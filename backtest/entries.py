@@ -50,7 +50,7 @@ class Entries(NamedTuple):
     quote: Ints
     """The rows of the forecasts and the prices that the order was chosen on."""
     probability: Floats
-    """The chance of Yes that was acted on, or NaN."""
+    """The chance that was acted on, of Yes winning or of No not winning. It may be NaN."""
 
     def take(self, picked: Ints | Bools) -> "Entries":
         """Return some of the rows."""
@@ -71,12 +71,14 @@ def entries(time: Ints, *columns: object) -> Entries:
     return Entries(*(np.full(len(time), c, kind) for c, kind in zip(given, _TYPES, strict=True)))
 
 
-def entries_of(rows: Records, orders: Records, forecast: Ints, quotes: Ints) -> Entries:
-    """Return a replay's rows, with what lay behind each fill. `forecast` is by news."""
+def entries_of(rows: Records, orders: Records, news: Records, quotes: Ints) -> Entries:
+    """Return a replay's rows, with what lay behind each fill."""
     order = rows["order"]
-    behind = np.append(forecast[orders["news"]], NONE)[order]
+    behind = np.append(news["forecast"][orders["news"]], NONE)[order]
     quote = np.where(order >= 0, quotes[: len(rows)], NONE)
-    probability = np.append(orders["probability"], np.nan)[order]
+    # A push is no win for No either.
+    chance = orders["probability"] + ~orders["yes"] * news["push"][orders["news"]]
+    probability = np.append(chance, np.nan)[order]
     return Entries._make([*(rows[name].copy() for name in _OF_LEDGER), behind, quote, probability])
 
 

@@ -37,6 +37,7 @@ from bets.data.tables.read import (
     tables_given,
 )
 from bets.errors import InputError
+from bets.markets.book import one_sided
 from bets.markets.matching import TAKE
 from bets.markets.money import cents
 from bets.markets.tables import Table
@@ -186,6 +187,7 @@ def run(job: Job, judge: Judge, watch: Callable[..., Any] = progress) -> Backtes
         fields["models"], waited = with_matched(fields["models"], played, judge)
         notes = waited + notes
     notes += [note for table in tables if table for note in table.notes]
+    notes += one_sided(job.prices, job.terms)
     fees = sorted({venue.describe() for venue in venues})
     if spread := job.staking.spread:
         fees.append(f"a spread of {spread:g} added to each quote")

@@ -71,7 +71,9 @@ def call(function: Callable[..., Any], engine: Callable[..., Answer], /, **given
     """Check a public function's keywords and hand them to its engine, through a study if named."""
     from bets.data.inputs import heeding
     from bets.data.reading import unheeded
+    from bets.memory import expect_arrays
 
+    expect_arrays()
     keywords, job = keywords_of(function), COMMANDS[function.__name__].recipe
     try:
         options = checked(keywords, given)

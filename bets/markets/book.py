@@ -89,6 +89,18 @@ def make_book(quotes: Table, terms: Terms, day: date | None = None) -> Book:
     return Book(tuple(market_of), tuple(market_of.values()), venues, offers)
 
 
+def one_sided(quotes: Table, terms: Terms) -> list[str]:
+    """Say so if bids could have been offers on No, had the user named an exchange."""
+    frame = quotes.frame
+    if terms.venue or quotes.venue or "venue" in frame or frame["no_ask"].count():
+        return []
+    note = (
+        f"Only Yes can be bought, since {quotes.source} has no `no_ask`. On an exchange a bid for "
+        "Yes is an offer on No as well: name yours with --venue."
+    )
+    return [note] * bool(frame["yes_bid"].count())
+
+
 def at_venue(quotes: Table, terms: Terms) -> Bools:
     """Say which rows are at the venue that the user named, or name none of their own."""
     if terms.venue is None or "venue" not in quotes.frame:

@@ -21,7 +21,7 @@ from bets.data.tables.read import (
 )
 from bets.errors import InputError
 from bets.markets.account import Account
-from bets.markets.book import Book, make_book, venues_of
+from bets.markets.book import Book, make_book, one_sided, venues_of
 from bets.markets.names import folded, near_matches
 from bets.markets.tables import Table
 from bets.markets.trust import Trust
@@ -121,7 +121,7 @@ def gather(outcomes: Outcomes, quotes: Quotes, options: Mapping[str, Any]) -> Si
         raise InputError(f"{option} is 0 and nothing is held, so there is nothing to bet with")
     wait = waiting(book, table, setup, options)
     notes = [*table.notes, *(note for each in tables.values() for note in each.notes)]
-    notes += [*held.notes, *about_cash, *wait.notes]
+    notes += [*held.notes, *about_cash, *wait.notes, *one_sided(table, terms)]
 
     listing = listing_of(table, book)
     plain = ~_marked(book, table, "from_venue") & (table.venue is None)

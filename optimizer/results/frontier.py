@@ -38,9 +38,10 @@ class Frontier(Result):
     """Cash, half Kelly and Kelly by `name`, on the same scenarios, with the frontier's
     `efficient_profit` at the same risk."""
     stake_sizes: pl.DataFrame
-    """Each `kelly` fraction's figures. `share_of_best_growth` is against the best row. The chances
-    of losing 10, 20 or 30%, of halving and of `max_drawdown` are of ever doing so if repeated.
-    `no_orders` says why a size has none."""
+    """Each `kelly` fraction's figures. `share_of_best_growth` is against the best row, and counts
+    from the growth of not trading where that is below 0. The chances of losing 10, 20 or 30%, of
+    halving and of `max_drawdown` are of ever doing so if repeated. `no_orders` says why a size has
+    none."""
     kelly: float
     """The fraction to lead with: the one recommended, or else the one asked for. If a record
     supports none, it is the smallest."""
@@ -97,11 +98,13 @@ def frontier(
     planner = Planner(situation, chooser, doubted(situation) or [(1.0, judge)])
     sizes, trust = planner.sizes(), situation.trust
     recommended, reason = planner.recommend(sizes)
-    best = max(size.figures["expected_log_growth"] for size in sizes.values())
+    # Getting out of bad holdings costs something at every size, which is no fault of the stakes.
+    before = holdings.before(judge)
+    base = before["expected_log_growth"] if -np.inf < before["expected_log_growth"] < 0 else 0.0
+    gains = [size.figures["expected_log_growth"] - base for size in sizes.values()]
     rows = [
-        size.figures
-        | {"share_of_best_growth": size.figures["expected_log_growth"] / best if best > 0 else None}
-        for size in sizes.values()
+        size.figures | {"share_of_best_growth": gain / max(gains) if max(gains) > 0 else None}
+        for size, gain in zip(sizes.values(), gains, strict=True)
     ]
     marks = {"half Kelly": sizes[0.5].decision.quantities, "Kelly": sizes[1.0].decision.quantities}
     curve = efficient(situation, chooser, points, marks)
@@ -132,7 +135,7 @@ def frontier(
         wealth=sizes[1.0].decision.wealth,
         fees=situation.fees,
         today=situation.today,
-        before=holdings.before(judge),
+        before=before,
         models=_under_each_model(situation, sizes),
         orders=order_table(situation, plans, kelly=pl.Series(list(sizes))),
         holdings=table(held, "kelly", *holdings.CHANGE_COLUMNS),

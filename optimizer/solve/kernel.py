@@ -122,7 +122,10 @@ def _best(problem: Problem, joint: Joint, margin: float) -> float:
         if room >= 0 and (caution == 0 or room <= spare):
             return (gap + caution * room) / (1 - caution) if caution else gap
         low, high = (caution, high) if room < 0 else (low, caution)
-        miss = (room - spare / 2) * (1 + caution * shrink) ** 2
+        # Near ruin the room falls off a cliff, which a secant cannot follow. Its log does not.
+        miss = room - spare / 2
+        miss = miss if miss > 0 else -math.log1p(-miss * aims.power) / aims.power
+        miss *= (1 + caution * shrink) ** 2
         if trial > 0:
             guess = caution - miss * (caution - last) / (miss - last_miss)
         elif caution > 0:  # An earlier search left this, and it is nearly right.
@@ -130,8 +133,8 @@ def _best(problem: Problem, joint: Joint, margin: float) -> float:
         else:
             guess = 0.5 - 0.5 / max(shrink, 2)
             _scale(problem, joint, 1 / (1 + guess * shrink))
-        if not low < guess < high or trial % 8 == 7:
-            guess = (low + high) / 2
+        if not low < guess < high or (trial > 1 and abs(miss) > abs(last_miss) / 2):
+            guess = (max(low, -0.1) + min(high, 1.1)) / 2  # So that both ends are in reach.
         last, last_miss, summary.caution = caution, miss, min(max(guess, 0.0), 1.0)
         if trial >= _EXACT_TRIALS:  # The room is only as exact as each search, so ask for less.
             wanted, low, high = min(3 * wanted, WORST_GAP / 2), low - wanted, high + wanted

@@ -66,6 +66,9 @@ def test_wide_files_give_what_long_ones_do():
         ),
         ({}, ["--strategy", "martingale"], ["--strategy is 'martingale'", "rolling"]),
         ({}, ["--strategy", "flat"], ["--stake"]),
+        ({}, ["--drawdown-chance", "0.2"], ["needs --max-drawdown"]),
+        ({}, ["--maker-rate", "0.01"], ["needs --order rest"]),
+        ({}, ["--volume-share", "0.5"], ["prices.csv has no `volume`"]),
         ({}, ["--stake", "5"], ["--strategy flat"]),
         ({}, ["--strategy", "portfolio"], ["--outcomes"]),
         ({}, ["--strategy", "flat", "--stake", "5", "--kelly", "1"], ["--kelly has no effect"]),
@@ -116,6 +119,20 @@ def test_a_name_that_recurs_in_one_table_is_matched_by_its_market():
     results = table("market,contract,result | n,Home,won | n,Draw,lost")
     result = bets.replay(forecasts, prices, results, strategy="flat", stake=10)
     assert result.models["profit"][0] == 20
+
+
+def test_a_lays_forecast_leaves_out_the_push():
+    forecasts = table("time,contract,probability,push | @1,Under,0.37,0.08")
+    result = bets.replay(forecasts, table("time,contract,back,lay | @1,Under,1.98,2"))
+    assert result.bets.select("side", "forecast").rows() == [("no", 0.55)]
+
+
+@pytest.mark.parametrize(("venue", "bought"), [(None, []), ("polymarket", ["no"])])
+def test_a_bid_offers_no_only_on_an_exchange_and_the_notes_say_so(venue, bought):
+    forecasts = table("time,contract,probability | @1,Rain,0.2")
+    result = bets.replay(forecasts, table("time,contract,bid,ask | @1,Rain,0.44,0.46"), venue=venue)
+    assert result.bets["side"].to_list() == bought
+    assert any("Only Yes can be bought" in note for note in result.notes) == (not bought)
 
 
 def test_a_bad_scenario_is_found_by_its_file_and_time(cli):

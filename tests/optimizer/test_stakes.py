@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy.stats import binom
 
 import bets
 
@@ -322,6 +323,15 @@ def test_holdings_far_past_a_tight_drawdown_limit_are_sold_as_far_as_the_book_go
     result = plan(quote, quote, held=held, bankroll=10_000, max_drawdown=loss)
     assert stakes(result, "action", "quantity") == [("sell", 2000)] * 2
     assert result.beyond_limit
+
+
+def test_hundreds_of_favourites_keep_a_drawdown_limit():
+    chance, count, power = 0.99, 300, np.log(0.1) / np.log(0.9)
+    result = plan(*[{"probability": chance, "odds": 1.03}] * count, max_drawdown=0.1)
+    wins = np.arange(count + 1)
+    growth = 1 + result.staked / count / 100_000 * (1.03 * wins - count)
+    assert result.staked > 90_000
+    assert binom.pmf(wins, count, chance) @ growth**-power <= 1
 
 
 def test_a_named_venue_among_several_is_the_only_one_bought_at():
