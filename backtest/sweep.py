@@ -24,7 +24,6 @@ from bets.backtest.workers import run_all
 from bets.data.tables.read import Source
 from bets.errors import InputError
 from bets.markets.tables import Table
-from bets.memory import expect_arrays
 from bets.options import flag
 from bets.records import Result
 
@@ -108,7 +107,6 @@ def sweep(
     """
     if executor is not None and scheduler is not None:
         raise InputError("give an executor or a scheduler, not both")
-    expect_arrays()
     job = read_job(forecasts, prices, results, outcomes, model, _single(options))
     values = _grid(options, job)
     halves, time, counts = _halves(job, split)

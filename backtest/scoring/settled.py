@@ -21,7 +21,6 @@ from bets.errors import InputError
 from bets.markets.fair import Books
 from bets.markets.names import numbered
 from bets.markets.tables import Table
-from bets.memory import expect_arrays
 from bets.sim.implied import counted
 
 
@@ -67,7 +66,6 @@ def settle(
     reading: Reading,
 ) -> Settled:
     """Match results to the contracts that were priced or forecast."""
-    expect_arrays()
     history = make_history(forecasts, prices, results, reading.timezone, refuse=False)
     check_losers(history)
     cut = NEVER

@@ -50,7 +50,8 @@ def join(problem: Problem, together: bool) -> Joint:
         most_states += event.last_state
         most_links += event.last_state * (event.last_group - event.first_group)
     states, links = np.zeros(most_states, STATE), np.zeros(most_links, np.int64)
-    joint = Joint(events[:count], states, links, np.empty((most_states + 1, COUPLINGS)))
+    bands = COUPLINGS * (1 + (problem.aims[0].power > 0))  # A limit on drawdown brings its own.
+    joint = Joint(events[:count], states, links, np.empty((most_states + 1, bands)))
     used = _draw(problem, joint, np.zeros(len(groups), np.int64), np.zeros(len(groups)))
     joint = Joint(joint.events, states[:used], links, joint.couplings[: used + 1])
     add_up(problem, joint)

@@ -24,7 +24,7 @@ from bets.optimizer.program.problem import (
 
 PRICE_TOLERANCE = 1e-9
 
-_NEAR_RUIN = 0.999
+_NEAR_RUIN = 0.99
 """With many small events, a drawdown limit bites only past this loss, too sharply to steer by."""
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from bets.arrays import Floats
 from bets.compiled import Records, compiled
 from bets.optimizer.events.joint import Joint
-from bets.optimizer.events.laplace import COUPLINGS, STATE, WEALTH_EPSILON, extremes, mean_utility
+from bets.optimizer.events.laplace import STATE, WEALTH_EPSILON, extremes, mean_utility
 from bets.optimizer.program.problem import Problem
 
 DRAWDOWN_TOLERANCE = 1e-9
@@ -44,9 +44,9 @@ def mix_in_room(problem: Problem, joint: Joint, growth: float, used: int) -> tup
     """Turn growth, whose derivatives have `used` couplings, into the mix. Return it and its own."""
     summary, kelly = problem.summary[0], problem.aims[0].kelly
     room, states, couplings, added = drawdown_room(problem, joint)
-    # The room counts in cushions, as growth does. If the couplings do not all fit, the faintest go.
-    caution, used = summary.caution, min(used, max(COUPLINGS - added, COUPLINGS // 2))
-    count, scales = min(used + added, COUPLINGS), (1 - caution, caution * kelly)
+    # The room counts in cushions, as growth does.
+    caution, count = summary.caution, used + added
+    scales = 1 - caution, caution * kelly
     for number in range(len(joint.events)):
         event = joint.events[number]
         if event.legs > 0:  # A sure gain is one in every state of any one event.

@@ -118,9 +118,12 @@ def _best(problem: Problem, joint: Joint, margin: float) -> float:
         room: float = (summary.drawdown - margin) / aims.kelly
         if gap > WORST_GAP or summary.forced or (caution == 1 and room < WORST_GAP):
             return gap
-        spare = wanted * (1 - caution) / max(caution, 0.1)
-        if room >= 0 and (caution == 0 or room <= spare):
-            return (gap + caution * room) / (1 - caution) if caution else gap
+        if caution == 0 and room >= 0:
+            return gap
+        spare = wanted * (1 - caution) / caution if caution else 0.0
+        if 0 <= room <= spare:
+            summary.drawdown = 0.0  # The limit binds, and what room is left counts in the gap.
+            return (gap + caution * room) / (1 - caution)
         low, high = (caution, high) if room < 0 else (low, caution)
         # Near ruin the room falls off a cliff, which a secant cannot follow. Its log does not.
         miss = room - spare / 2
@@ -137,7 +140,7 @@ def _best(problem: Problem, joint: Joint, margin: float) -> float:
             guess = (max(low, -0.1) + min(high, 1.1)) / 2  # So that both ends are in reach.
         last, last_miss, summary.caution = caution, miss, min(max(guess, 0.0), 1.0)
         if trial >= _EXACT_TRIALS:  # The room is only as exact as each search, so ask for less.
-            wanted, low, high = min(3 * wanted, WORST_GAP / 2), low - wanted, high + wanted
+            wanted = min(3 * wanted, WORST_GAP / 2)
     return np.inf
 
 

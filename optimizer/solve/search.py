@@ -10,7 +10,7 @@ import numpy as np
 from bets.arrays import Floats, Ints
 from bets.compiled import Records, compiled, shared
 from bets.optimizer.events.joint import Joint, add_up
-from bets.optimizer.events.laplace import COUPLINGS, mean_utility
+from bets.optimizer.events.laplace import mean_utility
 from bets.optimizer.program.problem import (
     CASH,
     LOSS,
@@ -52,7 +52,7 @@ def search(problem: Problem, joint: Joint, easing: int, wanted: float) -> float:
     while spanning < len(limits) and limits[spanning].kind == CASH:
         spanning += 1
     variables, terms, cells, widest = _lay_out(problem, joint, spanning, easing)
-    most = spanning + COUPLINGS
+    most = spanning + joint.couplings.shape[1]
     work = Work(
         np.zeros(variables, VARIABLE),
         np.zeros(terms, TERM),
@@ -121,7 +121,7 @@ def _lay_out(
 ) -> tuple[int, int, int, int]:
     """Give each event its place in the work arrays, and return their sizes."""
     variables = terms = cells = 0
-    widest = spanning + COUPLINGS
+    widest = spanning + joint.couplings.shape[1]
     # Along a frontier, each point starts from the last one's price of cash.
     for at in range(spanning if problem.aims[0].growth or easing != NO_LIMIT else TOTAL):
         problem.limits[at].members, problem.limits[at].price = 0, 0.0
@@ -136,7 +136,11 @@ def _lay_out(
             joint.states[at].loss_price = 0.0
         if event.legs > 0:
             states = event.last_state - event.first_state
-            height = spanning + COUPLINGS + states * (1 + (problem.limits[LOSS].room < np.inf))
+            height = (
+                spanning
+                + joint.couplings.shape[1]
+                + states * (1 + (problem.limits[LOSS].room < np.inf))
+            )
             for at in range(first.first_row, last.last_row):
                 row = problem.rows[at]
                 height += (row.owner >= 0 or row.block >= 0) + (row.better >= 0)
