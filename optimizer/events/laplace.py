@@ -57,7 +57,7 @@ _LOWEST_RATE = 0.35  # Over the most wealth. Below it, the low nodes stand for t
 _STEEPEST_LOW_END = 20.0  # At higher powers the low end adds nothing, and its rule breaks down.
 _FRESH_OCTAVES = 16  # Each squaring doubles the rounding error, so start afresh this often.
 _TINY = 1e-100
-_BULK, _BAND = math.log(16.0), math.log(8.0)  # The highest of the low rates, and a band's ratio.
+_BULK, _BAND = 16.0, math.log(8.0)  # The highest of the low rates, and a band's ratio.
 _FAINT = 1e-3  # A band with this little curvature is not worth a vector.
 
 
@@ -116,7 +116,9 @@ def mean_utility(
         for band in range(COUPLINGS):
             couplings[at, band] = 0.0
     value = excess = squares = 0.0
-    totals, bulk = len(states), _BULK + math.log(1 + power)
+    totals, bulk, span = len(states), math.log(_BULK + 1.5 * power), _BAND
+    if power > 0:  # Each of its rates sees a narrow range of wealth, so the bands must be narrow.
+        span = min(span, (math.log(highest) - bulk) / (COUPLINGS - 1))
     for chain in range(_LOW_NODES + per_octave):
         # Each chain of the grid doubles its rate, so that squaring replaces the exponentials.
         log_rate, log_weight = lowest_rate + (chain - _LOW_NODES) * math.log(2) / per_octave, 0.0
@@ -130,7 +132,7 @@ def mean_utility(
             constant = math.exp(log_scale - rate)
             value += constant - term
             first, second = term * rate, term * rate * rate
-            band = min(2 + int((log_rate - bulk) / _BAND), COUPLINGS - 1) if log_rate > bulk else 0
+            band = min(2 + int((log_rate - bulk) / span), COUPLINGS - 1) if log_rate > bulk else 0
             moment = second * log_rate * (band == 0)
             couplings[totals, band] += second
             couplings[totals, 1] += moment

@@ -24,8 +24,10 @@ from bets.optimizer.program.problem import (
 
 PRICE_TOLERANCE = 1e-9
 
-_NEAR_RUIN = 0.99
-"""With many small events, a drawdown limit bites only past this loss, too sharply to steer by."""
+_STEEPEST = 1e-44
+_LEAST_RESERVE, _MOST_RESERVE = 0.001, 0.1
+"""With many small events, a drawdown limit bites only next to ruin, too sharply to steer by. So a
+share of wealth is kept out of reach: where wealth to the limit's power falls to `_STEEPEST`."""
 
 
 @shared
@@ -178,8 +180,10 @@ def _open_limits(problem: Problem, desk: Desk) -> int:
     if aims.growth and (aims.kelly < 1 or len(desk.lots) > 0):
         limits[RISK].room = 1.0
     limits[LOSS].room = aims.max_loss / aims.kelly
-    if aims.power > 0 and aims.kelly > _NEAR_RUIN and len(desk.lots) == 0:
-        limits[LOSS].room = min(aims.max_loss, _NEAR_RUIN) / aims.kelly
+    if aims.power > 0 and len(desk.lots) == 0:
+        reach = 1 - min(max(_STEEPEST ** (1 / aims.power), _LEAST_RESERVE), _MOST_RESERVE)
+        if aims.kelly > reach:
+            limits[LOSS].room = min(aims.max_loss, reach) / aims.kelly
     limits[TOTAL].room = aims.max_total_stake / summary.unit
     for at in range(len(desk.lots)):
         lot = desk.lots[at]
