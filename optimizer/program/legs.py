@@ -25,7 +25,7 @@ from bets.optimizer.program.problem import (
 PRICE_TOLERANCE = 1e-9
 
 _STEEPEST = 1e-44
-_LEAST_RESERVE, _MOST_RESERVE = 0.001, 0.1
+_LEAST_RESERVE, _MOST_RESERVE = 0.001, 0.01
 """With many small events, a drawdown limit bites only next to ruin, too sharply to steer by. So a
 share of wealth is kept out of reach: where wealth to the limit's power falls to `_STEEPEST`."""
 

@@ -10,6 +10,8 @@ from bets.optimizer.program.problem import CASH, LOSS
 
 NO_TARGET = -1e3
 """A gain that any trades make."""
+BELOW_HIGHEST = 1e-10
+"""The highest mean is a corner, which rounding error can put out of reach."""
 
 
 def reaching(program: Program, gain: float) -> Program:

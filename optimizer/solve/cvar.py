@@ -14,14 +14,13 @@ from bets.optimizer.events.product import Product
 from bets.optimizer.goal import Goal
 from bets.optimizer.program.build import Program
 from bets.optimizer.program.floor import best_within
-from bets.optimizer.program.targets import NO_TARGET, target_gain
+from bets.optimizer.program.targets import BELOW_HIGHEST, NO_TARGET, target_gain
 from bets.optimizer.solve.cvar_listed import ListedSearch
 from bets.optimizer.solve.cvar_series import SeriesSearch
 from bets.optimizer.solve.newton import Solution
 
 Search = ListedSearch | SeriesSearch
 
-_BELOW_HIGHEST = 1e-10  # The highest mean is a corner, which rounding error can put out of reach.
 _TOLERANCE = 1e-9
 _WORTH_LISTING = 1e-6  # A series that leaves a larger gap may be beaten on a few events.
 _LEAST_STAKE = 1e-3  # Of the largest. The noise alone explains a smaller one.
@@ -77,7 +76,7 @@ def _chosen(search: Search, goal: Goal, start: Floats, best: Floats) -> Solution
     if goal.target_return is not None:
         return search.solve(target_gain(search.program, goal), start)[0]
     assert goal.max_cvar is not None
-    return _most_within(search, start, goal.max_cvar, float(search.gains @ best) - _BELOW_HIGHEST)
+    return _most_within(search, start, goal.max_cvar, float(search.gains @ best) - BELOW_HIGHEST)
 
 
 def _on_the_largest(search: SeriesSearch, goal: Goal, found: Solution) -> Solution:
@@ -128,7 +127,7 @@ def _most_within(search: Search, x: Floats, limit: float, highest: float) -> Sol
             target == highest or (rising and spare < 2 * gap + _TOLERANCE)
         ):
             at_limit = rising and target < highest
-            return Solution(x, (gap + max(spare, 0)) / slope if at_limit else _BELOW_HIGHEST)
+            return Solution(x, (gap + max(spare, 0)) / slope if at_limit else BELOW_HIGHEST)
         if not rising and spare < 0:
             return Solution(x, gap)  # Holdings put the limit out of reach, and this risks least.
         target = min(target + (spare - gap / 2) / slope, highest) if rising else highest
@@ -144,7 +143,7 @@ def cvar_frontier(program: Program, points: int, also: Floats, level: float) -> 
     best = best_within(program, gains)
     search = _search(program, level, 0.0, best, rough=True)
     x = search.solve(NO_TARGET, search.guess())[0].x
-    found, low, high = [x], float(gains @ x), float(gains @ best) - _BELOW_HIGHEST
+    found, low, high = [x], float(gains @ x), float(gains @ best) - BELOW_HIGHEST
     if not len(program.problem.holds):
         # Start from all cash, even if some bets gain in the tail too.
         found = [program.idle, x] if low > _TOLERANCE else [program.idle]

@@ -17,13 +17,17 @@ from bets.optimizer.program.build import Program
 from bets.optimizer.program.floor import best_within, broken, expecting, first_point, keeping_floor
 from bets.optimizer.program.linear import ROUNDING_ERROR
 from bets.optimizer.program.problem import NO_LIMIT
-from bets.optimizer.program.targets import reaching, target_gain
+from bets.optimizer.program.targets import BELOW_HIGHEST, reaching, target_gain
 from bets.optimizer.solve.concave import Point
 from bets.optimizer.solve.newton import Solution, maximize
-from bets.optimizer.solve.search import TYPICAL_VARIANCE, WORST_GAP, search
+from bets.optimizer.solve.search import GAP, TYPICAL_VARIANCE, WORST_GAP, search
 
 _SPACING = 0.05  # A point of the frontier may miss its even place by this share of a space.
 _TOLERANCES = 1e-9, 1e9  # The least and the most mean that a unit of variance is set against.
+_LEAST_GAIN = 1e-9  # A frontier that spans less than this is one point.
+_TRACE = 1e-8  # A smaller trade is a solver's rounding error.
+_ON_TARGET = 1e-5  # Of the frontier's span: how near a point must come to a mark's own mean.
+_WORST_INACCURATE_GAP = 1e-4
 _EXACT = 1e-12  # The gap in the least variance,
 _POINT_GAP = 1e-5  # and in a point of the frontier, as a share of its neighbour's variance.
 
@@ -82,9 +86,9 @@ def small_frontier(
 
     def solved(tolerance: float) -> tuple[float, float, Floats]:
         problem.aims["reward"] = tolerance / (tolerance + TYPICAL_VARIANCE)
-        if search(problem, joint, NO_LIMIT, 1e-9) > WORST_GAP:
+        if search(problem, joint, NO_LIMIT, GAP / 10) > WORST_GAP:
             raise SolveError
-        x = program.region.complete(problem.legs["x"] * (problem.legs["x"] > 1e-8))
+        x = program.region.complete(problem.legs["x"] * (problem.legs["x"] > _TRACE))
         return tolerance, float(gains @ x), x
 
     if (program.idle != first_point(program)).any():
@@ -93,12 +97,12 @@ def small_frontier(
     try:
         tried.append(solved(_TOLERANCES[0]))
         low, high, found = tried[0][1], float(gains @ best), [tried[0][2]]
-        if high - low < 1e-9:
+        if high - low < _LEAST_GAIN:
             return found * (1 + len(also))
         tried.append(solved(high - low))
         spaced = np.linspace(low, high, points)[1:-1]
         for number, target in enumerate(np.append(spaced, also.clip(low, high))):
-            miss = (high - low) * (_SPACING / points if number < len(spaced) else 1e-5)
+            miss = (high - low) * (_SPACING / points if number < len(spaced) else _ON_TARGET)
             for _ in range(60):
                 nearest = min(tried, key=lambda each: abs(each[1] - target))
                 if abs(nearest[1] - target) < miss:
@@ -140,9 +144,9 @@ def variance_frontier(program: Program, points: int, also: Floats) -> list[Float
     start = first_point(program)
     safest = least(program, start if broken(program, start) is None else x, None, _EXACT).x
     low, high = float(gains @ safest), float(gains @ x)
-    if high - low < 1e-9:
+    if high - low < _LEAST_GAIN:
         return [safest] * (1 + len(also))
-    high -= 1e-10 * (high - low)
+    high -= BELOW_HIGHEST * (high - low)
     targets = np.append(np.linspace(low, high, points)[1:], also.clip(low, high))
     found, duals, before = [x] * len(targets), None, x
     for at in np.argsort(-targets):
@@ -201,9 +205,9 @@ def solve_mean_variance(program: Program, goal: Goal) -> Solution:
     if "optimal" not in problem.status:
         raise SolveError(f"the mean-variance solver stopped without an answer: {problem.status}")
     found = np.clip(x.value, region.lower, region.upper)
-    found = region.complete(np.where(found < 1e-8, region.lower, found)[: len(program.legs)])
+    found = region.complete(np.where(found < _TRACE, region.lower, found)[: len(program.legs)])
     gap = _gap(program, variance, goal, found, limits[-1].dual_value)
-    if problem.status != "optimal" and gap > 1e-4:
+    if problem.status != "optimal" and gap > _WORST_INACCURATE_GAP:
         raise SolveError(
             f"the mean-variance solver stopped short of the best stakes (gap {gap:.2g})"
         )

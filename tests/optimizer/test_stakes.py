@@ -334,6 +334,18 @@ def test_hundreds_of_favourites_keep_a_drawdown_limit():
     assert binom.pmf(wins, count, chance) @ growth**-power <= 1
 
 
+def test_short_favourites_solve_under_a_steep_drawdown_limit():
+    random, power = np.random.default_rng(4), np.log(0.1) / np.log(0.95)
+    odds = random.uniform(1.01, 1.05, 100)
+    chances = (random.lognormal(0, 0.03, 100) / odds).clip(max=0.998)
+    rows = [{"probability": p, "odds": each} for p, each in zip(chances, odds, strict=True)]
+    result = plan(*rows, max_drawdown=0.05)
+    stake, price, chance = result.orders.select("stake", "price", "probability").to_numpy().T
+    won = random.random((50_000, len(stake))) < chance
+    assert np.mean((1 + (won / price - 1) @ stake / 100_000) ** -power) < 1.01
+    assert result.staked > 50_000
+
+
 def test_a_named_venue_among_several_is_the_only_one_bought_at():
     quotes = [
         {"contract": "A", "probability": 0.6, "yes_ask": ask, "venue": venue}
