@@ -39,6 +39,7 @@ What the blur could hide is added to the gap."""
 _LAST_BLUR = 2e-6
 _MOST_STEPS = 150
 _VALUE_NOISE = 1e-8
+_BREACH = 1e-12
 
 
 @compiled
@@ -230,13 +231,19 @@ def _choose_sums(
 
 @shared
 def _newly_broken(problem: Problem, spanning: int, easing: int) -> bool:
-    """Bring in the first limit that is broken and not yet priced, and say whether there was one."""
+    """Bring in the most broken limit that is not yet priced, and say whether there was one.
+
+    Keeping that one often keeps the others, which then cost nothing.
+    """
+    worst, least_room = NO_LIMIT, np.inf
     for at in range(RISK if easing == NO_LIMIT else TOTAL, spanning):
         limit = problem.limits[at]
-        if limit.members == 0 and limit.used > limit.room + 1e-12:
-            limit.members = 1
-            return True
-    return False
+        if limit.members == 0 and limit.used > limit.room + _BREACH:
+            share = limit.room / max(limit.used, _BREACH)
+            if share < least_room:
+                worst, least_room = at, share
+    problem.limits[worst].members = worst != NO_LIMIT
+    return worst != NO_LIMIT
 
 
 @shared
