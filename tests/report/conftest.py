@@ -13,6 +13,9 @@ QUIET = [
     "--disable-component-update",
     "--disable-sync",
 ]
+# With a debugger attached, V8 parses Plotly three more times to find line numbers. Nor does a page
+# live long enough for optimized code to pay. Together these halve the time to open one.
+QUICK = "--js-flags=--no-enable-lazy-source-positions --no-maglev --no-opt"
 FAULTS = []
 OWN = re.compile(r"^file:.*/report\.html$|^blob:null/")
 POLLS = "race,pollster,result,margin,date\n" + "".join(
@@ -78,7 +81,7 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        yield playwright.chromium.launch(executable_path=chromium, args=[*QUIET, QUICK])
 
 
 @pytest.fixture(scope="module")
