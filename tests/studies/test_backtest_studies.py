@@ -182,3 +182,6 @@ def test_2024():
     assert "PA Dem" not in paid
     assert result.models.select("events", "fees_paid").row(0) == (1, 0)
     assert trades(result)["time"].min() == datetime(2024, 8, 7, tzinfo=UTC)
+    # Rhode Island stood near 0.98 all autumn, but for two stray days.
+    island = trades(result).filter(contract="RI Dem", side="yes")
+    assert not island.is_empty() and island["price"].min() > 0.8
