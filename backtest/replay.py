@@ -103,9 +103,10 @@ def read_job(
     forecasts, prices, results = tables_given(table, (forecasts, prices, results), reading)
     if callable(staking.strategy) and staking.order != "take":
         raise InputError("your own strategy chooses how to order, with Bet(rest=, starting_price=)")
-    if trades is not None and staking.order != "rest" and not callable(staking.strategy):
+    may_rest = staking.order == "rest" or callable(staking.strategy)
+    if trades is not None and not may_rest:
         raise InputError("--trades fill resting orders, so they need --order rest")
-    if terms.maker_rate is not None and staking.order != "rest" and not callable(staking.strategy):
+    if terms.maker_rate is not None and not may_rest:
         raise InputError("--maker-rate is the fee on resting orders, so it needs --order rest")
     goal.check_chance(options)
     if staking.order == "sp" and clock.length("stand"):

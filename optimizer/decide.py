@@ -15,6 +15,7 @@ from bets.optimizer.program.drawn import endings
 from bets.optimizer.program.problem import paid_once
 from bets.optimizer.program.seating import Seating, seat
 from bets.optimizer.sizing import Sized, size
+from bets.optimizer.solve.drawdown import DRAWDOWN_TOLERANCE
 
 MOST_ENDINGS = 64
 """Commission on a market with more endings than this is quicker on a table of merged states,"""
@@ -47,6 +48,11 @@ class Decision:
     def beyond(self) -> bool:
         """Whether the holdings break a limit on risk, even after the orders."""
         return bool(self.sized.problem.summary["beyond"][0])
+
+    @property
+    def past_drawdown(self) -> bool:
+        """Whether no trades can bring the holdings within the limit on drawdown."""
+        return self.sized.drawdown < -DRAWDOWN_TOLERANCE
 
     @property
     def wealth(self) -> float:

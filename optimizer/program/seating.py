@@ -113,7 +113,8 @@ def _hedging(lots: Records, offers: Records, marks: Floats, venues: Sequence[Ven
     cost, price = np.full(2 * len(marks), np.nan), offers["price"].copy()
     side, own = 2 * offers["contract"] + offers["yes"], 2 * lots["contract"] + lots["yes"]
     for at in np.unique(offers["venue"]):
-        price[offers["venue"] == at] += venues[at].fee_per_unit(price[offers["venue"] == at])
+        here = offers["venue"] == at
+        price[here] += venues[at].fee_per_unit(price[here])
     np.fmin.at(cost, side[~offers["sell"]] ^ 1, price[~offers["sell"]])
     cost[side[offers["sell"]]] = np.nan
     value = np.where(lots["yes"], marks[lots["contract"]], 1 - marks[lots["contract"]])

@@ -15,7 +15,6 @@ from bets.optimizer.program.binding import NAMES, binding
 from bets.optimizer.program.problem import MARKET
 from bets.optimizer.results.orders import table
 from bets.optimizer.risk.profit import Prospects
-from bets.optimizer.solve.drawdown import DRAWDOWN_TOLERANCE
 from bets.options import flag
 
 _REACHED = 1e-5  # Of wealth.
@@ -47,7 +46,7 @@ def safety_notes(decision: Decision, goal: Goal) -> tuple[str, ...]:
             "them within it. This is the safest plan: risk is cut as far as it goes, whatever "
             "that costs.",
         )
-    if decision.sized.drawdown < -DRAWDOWN_TOLERANCE:
+    if decision.past_drawdown:
         return (
             "The holdings break --max-drawdown, and no trade on offer brings them within it. "
             "This is the safest plan.",

@@ -22,7 +22,6 @@ from bets.optimizer.results.supported import doubted, within_record
 from bets.optimizer.risk.covariance import covariance
 from bets.optimizer.risk.doubt import Outlook
 from bets.optimizer.risk.profit import Prospects, bar_edges
-from bets.optimizer.solve.drawdown import DRAWDOWN_TOLERANCE
 from bets.records import LONG, Deferred, later
 
 MOST_CORRELATED = 16
@@ -157,7 +156,7 @@ def optimize(
         fees_paid=float(cents(sum(order.fee for order in orders))),
         selling_cost=float(cents(chosen.selling_cost)),
         money_at_risk=chosen.money_at_risk,
-        beyond_limit=decision.beyond or decision.sized.drawdown < -DRAWDOWN_TOLERANCE,
+        beyond_limit=decision.beyond or decision.past_drawdown,
         before=before,
         risk_change=notes.risk_change(before, main) if account.lots and orders else None,
         expected_profit_without_orders=before["expected_profit"],

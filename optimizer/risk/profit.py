@@ -44,8 +44,8 @@ class Prospects:
         if (desk.contracts["discount"] != 1).any():
             desk = desk._replace(contracts=desk.contracts.copy())
             desk.contracts["discount"] = 1
-        aims = aims_of(_WHOLE_WEALTH)
-        aims["warm"], aims["placed"] = True, placed
+        aims = aims_of(_WHOLE_WEALTH, warm=True)
+        aims["placed"] = placed
         problem = make_problem(desk, aims)
         legs = np.concatenate([problem.legs, problem.holds], dtype=problem.legs.dtype)
         unit, large = float(problem.summary["unit"][0]), []
